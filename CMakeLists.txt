@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.20)
+project(ibdoctor VERSION 0.1.0 LANGUAGES CXX)
+
+option(IBDOCTOR_TESTS "Build the tests" OFF)
+option(IBDOCTOR_WERROR "Treat warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+# Most of a file's compile and lint time goes into its headers, so each folder is compiled as one unit.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
+# People copy the one executable to a cluster, so all but the C library is linked statically where it can be.
+find_library(RE2_LIBRARY NAMES libre2.a re2 REQUIRED)
+find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
+
+add_library(settings INTERFACE)
+target_include_directories(settings INTERFACE src)
+target_include_directories(settings SYSTEM INTERFACE ${TOML_INCLUDE_DIR})
+target_compile_definitions(settings INTERFACE IBDOCTOR_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
+# GCC 12 reports restrict and maybe-uninitialized in correct uses of std::string and std::optional.
+target_compile_options(settings INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections -fdata-sections
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized> $<$<BOOL:${IBDOCTOR_WERROR}>:-Werror>)
+target_link_libraries(settings INTERFACE fmt::fmt-header-only CLI11::CLI11 nlohmann_json::nlohmann_json
+  ${RE2_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(core STATIC)
+target_link_libraries(core PUBLIC settings)
+foreach(folder util model sys collect logs stacks rules report cli)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  add_library(${folder} OBJECT ${sources})
+  target_link_libraries(${folder} PRIVATE settings)
+  target_sources(core PRIVATE $<TARGET_OBJECTS:${folder}>)
+endforeach()
+
+include(cmake/embed_signatures.cmake)
+
+add_executable(ibdoctor src/main.cpp)
+target_link_libraries(ibdoctor PRIVATE core)
+target_link_options(ibdoctor PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
+install(TARGETS ibdoctor)
+
+if(IBDOCTOR_TESTS)
+  add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "util/address.hpp"
+#include "util/names.hpp"
+
+// In all facts, an empty optional or an empty string means "unknown", and an empty list means "there are none".
+namespace ibdoctor {
+
+enum class PortState { unknown, down, init, armed, active };
+constexpr auto names_of(PortState) {
+  return "unknown down init armed active";
+}
+
+// In the order of the kernel's numbers.
+enum class PhysicalState { unknown, sleep, polling, disabled, training, link_up, recovery, test };
+constexpr auto names_of(PhysicalState) {
+  return "unknown sleep polling disabled training link-up recovery test";
+}
+
+enum class Link { unknown, infiniband, ethernet };
+constexpr auto names_of(Link) {
+  return "unknown infiniband ethernet";
+}
+
+struct Gid {
+  int index = 0;
+  std::string value{};
+  int roce_version = 0;  // 0 when unknown
+  std::string interface{};
+
+  Address address() const { return Address::parse(value).value_or(Address{}); }
+};
+
+using Counters = std::map<std::string, std::uint64_t>;
+
+struct Port {
+  int number = 1;
+  PortState state{};
+  PhysicalState physical_state{};
+  Link link{};
+  std::optional<double> gbps{};
+  std::optional<int> lanes{};
+  std::optional<int> lid{};
+  std::optional<int> sm_lid{};
+  std::optional<std::vector<Gid>> gids{};     // the slots in use
+  std::optional<std::map<int, int>> pkeys{};  // the slots in use, by index
+  Counters counters{};
+  std::optional<Strings> interfaces{};
+};
+
+struct PciLink {
+  std::optional<int> lanes{};
+  std::optional<double> gigatransfers{};
+};
+
+struct Pci {
+  std::string address{};
+  std::optional<int> numa_node{};
+  PciLink current{};
+  PciLink capable{};
+  bool virtual_function = false;
+};
+
+struct Adapter {
+  std::string name{};
+  std::string source{};  // its sysfs folder, or the line of a paste
+  std::string driver{};
+  std::string model{};
+  std::string board_id{};
+  std::string firmware{};
+  std::string guid{};
+  bool iwarp = false;
+  std::string verbs_node{};  // "uverbs0"
+  std::optional<Pci> pci{};
+  std::vector<Port> ports{};
+};
+
+struct Interface {
+  std::string name{};
+  bool ipoib = false;
+  std::optional<bool> up{};
+  std::optional<int> mtu{};
+  std::optional<Strings> addresses{};  // IPv4, as "192.0.2.7/24"
+};
+
+}  // namespace ibdoctor

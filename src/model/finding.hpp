@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "model/fix.hpp"
+#include "model/system.hpp"
+
+namespace ibdoctor {
+
+enum class Severity { note, warning, error };
+constexpr auto names_of(Severity) {
+  return "note warning error";
+}
+
+enum class Confidence { possible, likely, certain };
+constexpr auto names_of(Confidence) {
+  return "possible likely certain";
+}
+
+// Whose fault it is.
+enum class Scope { node, fabric, job };
+constexpr auto names_of(Scope) {
+  return "node fabric job";
+}
+
+struct Finding {
+  std::string id{};
+  Severity severity = Severity::error;
+  Confidence confidence = Confidence::certain;
+  std::optional<Scope> scope{};  // a rule sets it only to depart from its usual one
+  Strings hosts{};
+  std::string summary{};
+  std::vector<Evidence> evidence{};
+  std::string effect{};
+  Fix fix{};
+  std::string confirm{};    // the command that settles a finding that is not certain
+  std::string caused_by{};  // the id of the finding that this one follows from
+  std::uint64_t count = 0;  // how often a log showed it
+};
+
+using Findings = std::vector<Finding>;
+
+}  // namespace ibdoctor

@@ -1,0 +1,73 @@
+#include "model/node.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "model/hardware.hpp"
+
+namespace ibdoctor {
+
+std::string Stack::title() const {
+  constexpr std::array k_titles{"Open MPI", "MPICH",     "Intel MPI", "MVAPICH", "Platform MPI",
+                                "UCX",      "libfabric", "PSM",       "PSM2",    "NCCL"};
+  return k_titles.at(static_cast<size_t>(kind)) + (version.empty() ? "" : " " + version);
+}
+
+const Stack* Node::stack(StackKind kind) const {
+  return first_where(stacks, [&](const Stack& stack) { return stack.kind == kind; });
+}
+
+std::string PortRef::name() const {
+  return fmt::format("{}:{}", adapter->name, port->number);
+}
+
+std::string PortRef::source(std::string_view file) const {
+  if (!adapter->source.starts_with("/sys/")) return adapter->source;
+  return fmt::format("{}/ports/{}/{}", adapter->source, port->number, file);
+}
+
+std::string PortRef::network() const {
+  if (const std::string_view fabric = hardware_of(*adapter).fabric; !fabric.empty()) return std::string(fabric);
+  if (is_iwarp(*adapter)) return "iWARP";
+  return std::array{"unknown", "InfiniBand", "Ethernet"}.at(static_cast<size_t>(port->link));
+}
+
+Ports ports_of(const Node& node) {
+  Ports ports;
+  for (const Adapter& adapter : or_none(node.adapters)) {
+    for (const Port& port : adapter.ports) ports.push_back({&adapter, &port});
+  }
+  return ports;
+}
+
+Strings port_names(const Ports& ports) {
+  return map_to(ports, &PortRef::name);
+}
+
+std::optional<PortRef> find_port(const Node& node, std::string_view name) {
+  for (const PortRef port : ports_of(node)) {
+    if (port.name() == name) return port;
+  }
+  return std::nullopt;
+}
+
+std::optional<Strings> addresses_of(const Node& node, const Port& port) {
+  Strings addresses;
+  bool known = port.interfaces.has_value();
+  for (const std::string& name : or_none(port.interfaces)) {
+    const Interface* interface = node.interface(name);
+    known = known && interface != nullptr && interface->addresses;
+    if (interface != nullptr) append(addresses, or_none(interface->addresses));
+  }
+  // A RoCE port's GID table mirrors the addresses of its interfaces, VLANs and bonds included.
+  if (addresses.empty() && port.link == Link::ethernet && !or_none(port.gids).empty()) {
+    known = true;
+    for (const Gid& gid : *port.gids) {
+      if (gid.address().is_ipv4()) add_once(addresses, gid.address().text());
+    }
+  }
+  return known || !addresses.empty() ? std::optional(addresses) : std::nullopt;
+}
+
+}  // namespace ibdoctor

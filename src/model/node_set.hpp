@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "util/text.hpp"
+
+namespace ibdoctor {
+
+// Host names in the syntax of Slurm and ClusterShell: "gpu1,node[07-09,12]".
+std::string fold_hosts(const Strings& hosts);
+
+// Without its domain, since programs disagree on whether to print one. An IP address stays whole.
+std::string short_host(std::string_view host);
+
+}  // namespace ibdoctor

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <limits>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "util/names.hpp"
+
+namespace ibdoctor {
+
+inline constexpr std::uint64_t k_unlimited = std::numeric_limits<std::uint64_t>::max();
+
+// In bytes.
+struct Limit {
+  std::uint64_t soft = 0;
+  std::uint64_t hard = 0;
+};
+
+// Reads "unlimited" or a number of `unit` bytes.
+std::optional<std::uint64_t> limit_value(std::string_view text, std::uint64_t unit = 1);
+std::string limit_text(std::uint64_t bytes);
+
+struct Process {
+  int pid = 0;
+  std::string name{};
+  std::string unit{};  // the systemd service that it runs in
+  std::optional<Limit> memlock{};
+};
+
+// Whose job is judged. Root is exempt from the limits at issue, so it stands in for an ordinary `user`.
+enum class SubjectKind { self, process, user };
+constexpr auto names_of(SubjectKind) {
+  return "self process user";
+}
+
+enum class Scheduler { none, slurm, lsf, pbs, grid_engine };
+constexpr auto names_of(Scheduler) {
+  return "none slurm lsf pbs grid-engine";
+}
+
+Scheduler scheduler_of_daemon(std::string_view name);
+std::string title_of(Scheduler scheduler);
+
+using Environment = std::map<std::string, std::string>;
+
+struct Subject {
+  SubjectKind kind{};
+  std::string user{};
+  std::optional<unsigned> uid{};
+  std::vector<unsigned> groups{};
+  std::optional<Limit> memlock{};
+  std::string memlock_source{};
+  bool may_lock_any = false;  // CAP_IPC_LOCK, outside any user namespace
+  std::string unit{};
+  std::vector<Process> ancestors{};  // the parent first
+  std::string container{};           // "docker", "kubernetes", ...; empty outside one
+  Scheduler scheduler{};             // of the job that this is part of
+  std::string job{};
+  Environment environment{};  // only RDMA, MPI and scheduler settings
+};
+
+}  // namespace ibdoctor

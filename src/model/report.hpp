@@ -1,0 +1,34 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/finding.hpp"
+#include "model/node.hpp"
+#include "model/verdict.hpp"
+
+namespace ibdoctor {
+
+struct PortRow {
+  std::string host{};
+  std::string name{};
+  std::string network{};
+  PortState state{};
+  std::optional<double> gbps{};
+  Strings interfaces{};
+  Strings addresses{};
+  bool best = false;
+};
+
+// A command's answer, ready for any format.
+struct Report {
+  std::string host{};
+  Strings context{};  // "Slurm job 4312", "Open MPI 4.1.4"
+  std::vector<PortRow> ports{};
+  Findings findings{};  // the best cause first
+  Verdict verdict{};
+  std::string conclusion{};
+  Strings remarks{};  // what could not be judged, and how to learn more
+};
+
+}  // namespace ibdoctor

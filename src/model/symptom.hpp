@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "model/finding.hpp"
+#include "model/node.hpp"
+#include "model/verdict.hpp"
+
+namespace ibdoctor {
+
+struct Cause {
+  std::string rule{};
+  Confidence confidence{};
+};
+
+// A known message that a log holds, once however many ranks printed it.
+struct Symptom {
+  std::string signature{};
+  std::string meaning{};
+  std::vector<Cause> causes{};  // the most common first
+  Severity severity = Severity::error;
+  Transport shows{};                             // what it proves about the job
+  std::map<std::string, std::string> details{};  // "device", "port", "module", ...
+  Evidence first{};
+  Strings hosts{};
+  std::uint64_t count = 0;
+
+  std::string detail(const std::string& name, const std::string& fallback = "") const {
+    const auto found = details.find(name);
+    return found == details.end() ? fallback : found->second;
+  }
+
+  // "mlx5_0:1", or as much of it as the message gave.
+  std::string port() const {
+    return details.contains("device") && details.contains("port") ? detail("device") + ":" + detail("port")
+                                                                  : detail("device");
+  }
+};
+
+// All that was understood in some logs.
+struct Reading {
+  std::vector<Symptom> symptoms{};  // in the order of their first lines
+  std::vector<Node> nodes{};        // from pasted output, by host
+  std::vector<Stack> stacks{};
+  std::vector<Setting> settings{};
+  Scheduler scheduler{};
+};
+
+}  // namespace ibdoctor

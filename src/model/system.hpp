@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/process.hpp"
+
+namespace ibdoctor {
+
+// A piece of text, and the file, process or log line that it came from.
+struct Evidence {
+  std::string text{};
+  std::string source{};
+
+  bool operator==(const Evidence&) const = default;
+};
+
+enum class Access { unknown, allowed, denied };
+constexpr auto names_of(Access) {
+  return "unknown allowed denied";
+}
+
+struct DeviceNode {
+  std::string name{};  // "uverbs0"
+  std::string path{};
+  unsigned mode = 0;
+  std::string owner{};
+  std::string group{};
+  Access access{};  // to read and write, for the subject
+};
+
+// Only modules that bear on RDMA are kept.
+struct Modules {
+  std::optional<Strings> loaded{};     // built-in ones too
+  std::optional<Strings> installed{};  // for the running kernel
+  std::map<std::string, Evidence> blocked{};
+};
+
+struct Provider {
+  std::string name{};                    // "mlx5"
+  std::optional<std::string> library{};  // empty if it is configured but not installed
+};
+
+struct VerbsLibrary {
+  std::optional<std::string> path{};  // empty if libibverbs is not installed
+  std::optional<std::vector<Provider>> providers{};
+};
+
+// A memlock line of pam_limits.
+struct LoginLimit {
+  std::string domain{};  // "*", "alice" or "@hpc"
+  std::string type{};    // "soft", "hard" or "-"
+  std::uint64_t bytes = 0;
+  std::string source{};
+};
+
+struct System {
+  std::string kernel{};
+  std::string distribution{};  // "Rocky Linux 9.3"
+  Strings distribution_ids{};  // ID and ID_LIKE of os-release
+  std::optional<bool> systemd{};
+  std::optional<std::uint64_t> memory{};
+  Modules modules{};
+  VerbsLibrary verbs{};
+  std::vector<Evidence> udev_rules{};  // the lines that set the mode or group of an RDMA node
+  std::vector<LoginLimit> login_limits{};
+  std::vector<Process> daemons{};  // those that start jobs or logins
+  Scheduler scheduler{};           // the one whose commands are installed
+  std::optional<bool> slurm_propagates_memlock{};
+  std::map<std::string, std::string> packages{};
+};
+
+}  // namespace ibdoctor

@@ -1,0 +1,133 @@
+#include "sys/tree.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstring>
+#include <memory>
+
+#include "sys/file.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::sys {
+namespace {
+
+constexpr size_t k_largest_file = size_t{64} << 20U;
+constexpr int k_most_links = 40;
+
+struct CloseFolder {
+  void operator()(DIR* folder) const { closedir(folder); }
+};
+
+}  // namespace
+
+Tree::Tree(const std::string& root) : m_root(root) {
+  if (!std::unique_ptr<DIR, CloseFolder>(opendir(root.c_str()))) {
+    throw Error("cannot read the tree {}: {}", root, std::strerror(errno));
+  }
+}
+
+std::optional<std::string> Tree::read(const std::string& path) {
+  if (m_may_read && !m_may_read(path)) return std::nullopt;
+  const auto real = on_host(path);
+  if (!real) return std::nullopt;
+  // Opening a device node that a copy brought along would reach this host's driver.
+  if (const auto kind = live() ? std::nullopt : status(path);
+      kind && (S_ISCHR(kind->st_mode) || S_ISBLK(kind->st_mode))) {
+    return failed(path, ENODEV);
+  }
+  const Descriptor file(open(real->c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY | (m_may_read ? 0 : O_NONBLOCK)));
+  std::string text;
+  if (const int error = file ? read_all(file.get(), text, k_largest_file) : errno; error != 0)
+    return failed(path, error);
+  return text;
+}
+
+std::string Tree::value(const std::string& path) {
+  return std::string(trim(read(path).value_or("")));
+}
+
+std::optional<Strings> Tree::list(const std::string& path) {
+  const auto real = on_host(path);
+  if (!real) return std::nullopt;
+  const std::unique_ptr<DIR, CloseFolder> folder(opendir(real->c_str()));
+  if (!folder) return failed(path, errno);
+  Strings names;
+  while (const dirent* entry = readdir(folder.get())) {
+    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+  }
+  std::ranges::sort(names, natural_less);
+  return names;
+}
+
+Strings Tree::files_in(const std::string& folder, std::string_view ending) {
+  Strings paths;
+  for (const std::string& name : list(folder).value_or(Strings{})) {
+    if (name.ends_with(ending)) paths.push_back(fmt::format("{}/{}", folder, name));
+  }
+  return paths;
+}
+
+std::optional<struct stat> Tree::status(const std::string& path) const {
+  struct stat result{};
+  const auto real = on_host(path);
+  return real && stat(real->c_str(), &result) == 0 ? std::optional(result) : std::nullopt;
+}
+
+std::optional<std::string> Tree::resolve(const std::string& path) const {
+  std::string resolved;
+  Strings pending = split(path, "/");
+  std::ranges::reverse(pending);
+  for (int links = 0; !pending.empty();) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (name == ".") continue;
+    if (name == "..") {
+      resolved.erase(std::min(resolved.rfind('/'), resolved.size()));
+    } else if (const auto target = link_target(fmt::format("{}/{}", resolved, name))) {
+      if (++links > k_most_links) return std::nullopt;
+      if (target->starts_with('/')) resolved.clear();
+      const Strings names = split(*target, "/");
+      pending.insert(pending.end(), names.rbegin(), names.rend());
+    } else {
+      resolved += "/" + name;
+    }
+  }
+  return resolved.empty() ? "/" : resolved;
+}
+
+std::string Tree::link_name(const std::string& path) const {
+  const auto folder = live() ? parent_of(path) : resolve(parent_of(path));
+  const auto target = folder ? link_target(*folder + "/" + base_name(path)) : std::nullopt;
+  return base_name(trim(target.value_or(""), "/"));
+}
+
+std::optional<std::string> Tree::on_host(const std::string& path) const {
+  if (live()) return path;
+  const auto resolved = resolve(path);
+  return resolved ? std::optional(m_root + *resolved) : std::nullopt;
+}
+
+std::optional<std::string> Tree::link_target(const std::string& resolved) const {
+  const std::string real = m_root + resolved;
+  std::array<char, PATH_MAX> buffer;
+  if (const ssize_t size = readlink(real.c_str(), buffer.data(), buffer.size()); size > 0) {
+    return std::string(buffer.data(), static_cast<size_t>(size));
+  }
+  // zip, and git without symlink support, store a link as a file that holds its target.
+  struct stat file{};
+  if (live() || !resolved.starts_with("/sys/") || lstat(real.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return {};
+  std::string text;
+  read_all(Descriptor(open(real.c_str(), O_RDONLY | O_CLOEXEC)).get(), text, PATH_MAX);
+  return text.starts_with("../") || trim(text) == ".." ? std::optional(std::string(trim(text))) : std::nullopt;
+}
+
+std::nullopt_t Tree::failed(const std::string& path, int error) {
+  if (error != ENOENT && error != ENOTDIR) m_failures[path] = error;
+  return std::nullopt;
+}
+
+}  // namespace ibdoctor::sys

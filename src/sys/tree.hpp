@@ -1,0 +1,55 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "util/text.hpp"
+
+namespace ibdoctor::sys {
+
+// Reads the live host, or a saved copy under some folder, by the same absolute paths. No link leads out of a copy.
+// A call returns nothing when the path is absent or cannot be read; the latter is also kept in `failures`.
+class Tree {
+ public:
+  Tree() = default;
+  explicit Tree(const std::string& root);
+
+  bool live() const { return m_root.empty(); }
+
+  std::optional<std::string> read(const std::string& path);
+  // Without the blanks around it; empty if there is none.
+  std::string value(const std::string& path);
+  // The names in a folder, in natural order.
+  std::optional<Strings> list(const std::string& path);
+  // The paths of a folder's entries whose names end so.
+  Strings files_in(const std::string& folder, std::string_view ending = "");
+
+  std::optional<struct stat> status(const std::string& path) const;
+  bool exists(const std::string& path) const { return status(path).has_value(); }
+  // The path with every link followed.
+  std::optional<std::string> resolve(const std::string& path) const;
+  // The last name in a link's target, which need not exist; empty if this is no link.
+  std::string link_name(const std::string& path) const;
+
+  // Reads never wait for a pipe or a terminal, unless a guard is set. That is asked before each read, and is for a
+  // process that somebody else will abandon if it hangs.
+  void guard(std::function<bool(const std::string& path)> may_read) { m_may_read = std::move(may_read); }
+
+  // The errno of each path that exists but could not be read.
+  std::map<std::string, int>& failures() { return m_failures; }
+
+ private:
+  std::optional<std::string> on_host(const std::string& path) const;
+  std::optional<std::string> link_target(const std::string& resolved) const;
+  std::nullopt_t failed(const std::string& path, int error);
+
+  std::string m_root;
+  std::function<bool(const std::string&)> m_may_read;
+  std::map<std::string, int> m_failures;
+};
+
+}  // namespace ibdoctor::sys
