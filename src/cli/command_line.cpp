@@ -1,0 +1,133 @@
+#include "cli/command_line.hpp"
+
+#include <CLI/CLI.hpp>
+
+#include "cli/common.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::cli {
+namespace {
+
+constexpr const char* k_footer = R"(Examples:
+  srun ibdoctor                      check a compute node from inside a job
+  ibdoctor explain slurm-4312.out    say what a job's output means
+  ibdoctor rules memlock-limited     read about a finding
+
+With no command, ibdoctor runs 'check'. 'ibdoctor COMMAND --help' lists a command's options.
+Exit status: 0 nothing above a note, 1 warnings, 2 errors, 3 could not run.)";
+
+class Parser {
+ public:
+  Parser() {
+    m_app.set_version_flag("--version", "ibdoctor " IBDOCTOR_VERSION)->description("Print the version");
+    m_app.footer(k_footer)->require_subcommand(0, 1);
+
+    CLI::App& check_command =
+        add("check", check, "Would a job started from here use RDMA? If not, why?",
+            "srun ibdoctor check\n  ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
+    add_sources(check_command);
+    add_format(check_command);
+
+    CLI::App& explain_command = add("explain", explain, "What does this log, ticket or pasted output mean?",
+                                    "ibdoctor explain slurm-4312.out\n  mpirun ./app 2>&1 | ibdoctor explain --here");
+    explain_command.add_option("FILE", m_options.operands, "Logs to read; standard input if there is none")
+        ->type_name("");
+    add_sources(explain_command);
+    explain_command.add_flag("--here", m_options.here, "Settle an ambiguous log with this node's facts")
+        ->excludes("--root", "--from");
+    add_format(explain_command);
+
+    CLI::App& snapshot_command =
+        add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
+    snapshot_command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
+        ->type_name("FILE");
+    add_sources(snapshot_command);
+
+    CLI::App& rules_command =
+        add("rules", list_rules, "What does this finding mean?", "ibdoctor rules memlock-limited");
+    rules_command.add_option("ID", m_options.operands, "The rule to show; a list of all if there is none")
+        ->type_name("");
+    add_format(rules_command);
+  }
+
+  int run(Strings arguments) {
+    const bool about_program = !arguments.empty() && is_one_of(arguments[0], {"-h", "--help", "--version"});
+    if (!about_program && (arguments.empty() || arguments[0].starts_with('-')))
+      arguments.insert(arguments.begin(), "check");
+    if (!about_program) require_command(arguments[0]);
+    try {
+      m_app.parse(Strings(arguments.rbegin(), arguments.rend()));
+    } catch (const CLI::Success& request) {
+      std::ostringstream text;
+      m_app.exit(request, text);
+      print(text.str());
+      return 0;
+    } catch (const CLI::ExtrasError&) {
+      refuse_extra(*m_app.get_subcommand(arguments[0]));
+    }
+    return m_commands.at(arguments[0])(m_options);
+  }
+
+ private:
+  using Command = int (*)(const Options&);
+
+  CLI::App& add(const std::string& name, Command command, const std::string& question, const std::string& examples) {
+    m_commands[name] = command;
+    return *m_app.add_subcommand(name, question)->footer("Examples:\n  " + examples);
+  }
+
+  void add_sources(CLI::App& command) {
+    const CLI::Validator not_empty([](const std::string& path) { return path.empty() ? "the path is empty" : ""; }, "");
+    command
+        .add_option("--root", m_options.root,
+                    "Read a saved tree (a capture, an image, a sos report) instead of this host")
+        ->type_name("DIR")
+        ->check(not_empty);
+    command.add_option("--from", m_options.from, "Read a snapshot instead of this host")
+        ->type_name("FILE")
+        ->check(not_empty)
+        ->excludes("--root");
+    command
+        .add_option("--stack", m_options.stacks,
+                    "Judge for this stack, such as openmpi@4.1.4 or ucx@1.13.1; repeatable")
+        ->type_name("NAME[@VERSION]")
+        ->allow_extra_args(false);
+    command.add_option("--user", m_options.user, "Judge for a job of this user")->type_name("NAME")->excludes("--from");
+  }
+
+  void add_format(CLI::App& command) {
+    command.add_option("--format", m_options.format, "The form of the output")
+        ->type_name("")
+        ->check(CLI::IsMember({"text", "json"}));
+  }
+
+  static std::string suggestion(const std::string& word, const Strings& names, const std::string& help) {
+    const auto guess = nearest(word, names);
+    return guess ? fmt::format("did you mean {}?", *guess) : fmt::format("see '{} --help'", help);
+  }
+
+  void require_command(const std::string& word) const {
+    if (m_commands.contains(word)) return;
+    const Strings names = map_to(m_commands, [](const auto& command) { return command.first; });
+    throw Error("unknown command '{}'; {}", word, suggestion(word, names, "ibdoctor"));
+  }
+
+  [[noreturn]] void refuse_extra(const CLI::App& command) const {
+    const std::string word = m_app.remaining(true).front();
+    const Strings names = map_to(command.get_options(), [](const CLI::Option* option) { return option->get_name(); });
+    throw Error("{} '{}'; {}", word.starts_with('-') ? "unknown option" : "unexpected argument", word,
+                suggestion(std::string(cut(word, "=").first), names, "ibdoctor " + command.get_name()));
+  }
+
+  CLI::App m_app{"Gets MPI jobs onto InfiniBand and RoCE, and says why when they are not.", "ibdoctor"};
+  Options m_options;
+  std::map<std::string, Command> m_commands;
+};
+
+}  // namespace
+
+int run_command_line(Strings arguments) {
+  return Parser().run(std::move(arguments));
+}
+
+}  // namespace ibdoctor::cli

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "util/text.hpp"
+
+namespace ibdoctor::cli {
+
+// Carries out the arguments that follow the program's name. Returns the exit status, or throws an Error.
+int run_command_line(Strings arguments);
+
+}  // namespace ibdoctor::cli

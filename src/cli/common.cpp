@@ -1,0 +1,52 @@
+#include "cli/common.hpp"
+
+#include "model/snapshot.hpp"
+#include "report/json.hpp"
+#include "report/text.hpp"
+#include "stacks/predict.hpp"
+#include "sys/file.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::cli {
+namespace {
+
+constexpr size_t k_largest_snapshot = size_t{64} << 20U;
+
+Node gather_node(const Options& options, const collect::Request& request) {
+  sys::Tree tree = options.root.empty() ? sys::Tree() : sys::Tree(options.root);
+  if (!tree.live() && std::ranges::none_of(std::array{"/sys", "/proc", "/dev", "/etc"},
+                                           [&](const char* top) { return tree.exists(top); })) {
+    throw Error("{} is not a node's tree: it has no sys, proc, dev or etc", options.root);
+  }
+  return collect::gather(tree, request);
+}
+
+report::Colour colour_of_output() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0') ? report::Colour::on
+                                                                                : report::Colour::off;
+}
+
+}  // namespace
+
+Node load_node(const Options& options, collect::Request request) {
+  const std::vector<Stack> assumed = stacks::assumed_stacks(options.stacks);
+  request.user = options.user;
+  Node node = options.from.empty()
+                  ? gather_node(options, request)
+                  : from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
+  if (!assumed.empty()) node.stacks = assumed;
+  return node;
+}
+
+void print(std::string_view text) {
+  sys::write_named_file("-", text);
+}
+
+int deliver(const Report& report, const Options& options) {
+  print(options.format == "json" ? report::as_json(report) : report::as_text(report, colour_of_output()));
+  return report.findings.empty() ? 0
+                                 : static_cast<int>(std::ranges::max(report.findings, {}, &Finding::severity).severity);
+}
+
+}  // namespace ibdoctor::cli

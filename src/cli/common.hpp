@@ -1,0 +1,21 @@
+#pragma once
+
+#include "cli/options.hpp"
+#include "collect/collect.hpp"
+#include "model/report.hpp"
+#include "rules/rule.hpp"
+
+namespace ibdoctor::cli {
+
+// The facts of the live host, of --root or of --from, with --stack applied.
+Node load_node(const Options& options, collect::Request request = {});
+
+// Throws an Error that suggests the nearest id.
+const rules::Rule& rule_named(const std::string& id);
+
+void print(std::string_view text);
+
+// Prints the report in the chosen format, and returns the exit status that its findings call for.
+int deliver(const Report& report, const Options& options);
+
+}  // namespace ibdoctor::cli

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "util/text.hpp"
+
+namespace ibdoctor::cli {
+
+// Everything that the command line can say. An option means the same to every command that takes it.
+struct Options {
+  std::string format = "text";
+  std::string root{};
+  std::string from{};
+  bool here = false;
+  Strings stacks{};
+  std::string user{};
+  std::string output = "-";
+  Strings operands{};
+};
+
+inline constexpr int k_could_not_run = 3;
+
+// Each returns the exit status, or throws an Error.
+int check(const Options& options);
+int explain(const Options& options);
+int snapshot(const Options& options);
+int list_rules(const Options& options);
+
+}  // namespace ibdoctor::cli

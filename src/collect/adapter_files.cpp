@@ -1,0 +1,136 @@
+#include "collect/adapter_files.hpp"
+
+#include <fmt/format.h>
+
+#include "util/lists.hpp"
+
+namespace ibdoctor::collect {
+namespace {
+
+// "4: ACTIVE". The number counts, since the names changed between kernels.
+PortState port_state(std::string_view text) {
+  const int number = leading_number<int>(text).value_or(0);
+  if (number == 5) return PortState::active;  // ACTIVE_DEFER
+  return number >= 1 && number <= 4 ? static_cast<PortState>(number) : PortState::unknown;
+}
+
+PhysicalState physical_state(std::string_view text) {
+  const int number = leading_number<int>(text).value_or(0);
+  return number >= 1 && number <= 7 && !has(text, "ACTIVE") ? static_cast<PhysicalState>(number)
+                                                            : PhysicalState::unknown;
+}
+
+// Calls `take(index, text)`, which says whether the slot is in use. False if the table could not be read.
+template <typename Take>
+bool read_slots(sys::Tree& tree, const std::string& folder, const TableReach& reach, Take take) {
+  bool any_read = false;
+  const auto read_slot = [&](int index) {
+    const std::string text = tree.value(fmt::format("{}/{}", folder, index));
+    any_read = any_read || !text.empty();
+    return take(index, text);
+  };
+  if (reach.whole_tables) {
+    for (const std::string& name : tree.list(folder).value_or(Strings{}))
+      read_slot(leading_number<int>(name).value_or(-1));
+  } else {
+    for (unsigned index = 0, empty = 0; empty < k_empty_slots_at_end; ++index) {
+      empty = read_slot(static_cast<int>(index)) ? 0 : empty + 1;
+    }
+  }
+  return any_read;
+}
+
+std::optional<std::vector<Gid>> read_gids(sys::Tree& tree, const std::string& port, Link link,
+                                          const TableReach& reach) {
+  std::vector<Gid> gids;
+  const bool known = read_slots(tree, port + "/gids", reach, [&](int index, const std::string& text) {
+    if (!Address::parse(text) || text.ends_with(":0000:0000:0000:0000")) return false;
+    Gid& gid = gids.emplace_back(Gid{index, text});
+    if (link == Link::infiniband) return true;
+    const std::string type = tree.value(fmt::format("{}/gid_attrs/types/{}", port, index));
+    gid.roce_version = type.ends_with("v2") ? 2 : type.ends_with("v1") ? 1 : 0;
+    gid.interface = tree.value(fmt::format("{}/gid_attrs/ndevs/{}", port, index));
+    return true;
+  });
+  return known ? std::optional(gids) : std::nullopt;
+}
+
+std::optional<std::map<int, int>> read_pkeys(sys::Tree& tree, const std::string& port, const TableReach& reach) {
+  std::map<int, int> pkeys;
+  const bool known = read_slots(tree, port + "/pkeys", reach, [&](int index, const std::string& text) {
+    const int key = leading_number<std::uint16_t>(text, 16).value_or(0);
+    return key % 0x8000 != 0 && pkeys.emplace(index, key).second;
+  });
+  return known ? std::optional(pkeys) : std::nullopt;
+}
+
+Counters read_counters(sys::Tree& tree, const std::string& port) {
+  Counters counters;
+  for (const std::string& path : tree.files_in(port + "/counters")) {
+    if (const auto count = leading_number(tree.value(path))) counters[base_name(path)] = *count;
+  }
+  return counters;
+}
+
+Port read_port(sys::Tree& tree, const std::string& folder, const TableReach& reach) {
+  Port port{.number = leading_number<int>(base_name(folder)).value_or(0)};
+  port.state = port_state(tree.value(folder + "/state"));
+  port.physical_state = physical_state(tree.value(folder + "/phys_state"));
+  // Kernels from before RoCE have no link_layer file.
+  port.link = tree.exists(folder + "/link_layer")
+                  ? from_name<Link>(lower(tree.value(folder + "/link_layer"))).value_or(Link::unknown)
+                  : Link::infiniband;
+  const std::string rate = tree.value(folder + "/rate");  // "56 Gb/sec (4X FDR)"
+  port.gbps = leading_decimal(rate);
+  port.lanes = leading_number<int>(cut(rate, "(").second);
+  if (port.link != Link::ethernet) {
+    port.lid = leading_number<int>(tree.value(folder + "/lid"), 16);
+    port.sm_lid = leading_number<int>(tree.value(folder + "/sm_lid"), 16);
+    port.pkeys = read_pkeys(tree, folder, reach);
+  }
+  port.gids = read_gids(tree, folder, port.link, reach);
+  if (reach.counters) port.counters = read_counters(tree, folder);
+  return port;
+}
+
+PciLink read_pci_link(sys::Tree& tree, const std::string& prefix) {
+  return {leading_number<int>(tree.value(prefix + "_link_width")), leading_decimal(tree.value(prefix + "_link_speed"))};
+}
+
+std::optional<Pci> read_pci(sys::Tree& tree, const std::string& device) {
+  if (!tree.exists(device + "/numa_node") && !tree.exists(device + "/vendor") &&
+      !tree.exists(device + "/max_link_width")) {
+    return std::nullopt;
+  }
+  const std::string address = base_name(tree.resolve(device).value_or(""));
+  const auto numa_node = leading_number<int>(tree.value(device + "/numa_node"));
+  return Pci{.address = has(address, ":") ? address : "",
+             .numa_node = numa_node >= 0 ? numa_node : std::nullopt,
+             .current = read_pci_link(tree, device + "/current"),
+             .capable = read_pci_link(tree, device + "/max"),
+             .virtual_function = !tree.link_name(device + "/physfn").empty()};
+}
+
+std::string driver_of(sys::Tree& tree, const std::string& device) {
+  const std::string linked = tree.link_name(device + "/driver");
+  if (!linked.empty()) return linked;
+  return std::string(cut(cut(tree.value(device + "/uevent"), "DRIVER=").second, "\n").first);
+}
+
+}  // namespace
+
+Adapter read_adapter(sys::Tree& tree, Adapter adapter, const TableReach& reach) {
+  const std::string& folder = adapter.source;
+  adapter.driver = driver_of(tree, folder + "/device");
+  adapter.model = tree.value(folder + "/hca_type");
+  adapter.board_id = tree.value(folder + "/board_id");
+  adapter.firmware = tree.value(folder + "/fw_ver");
+  adapter.guid = tree.value(folder + "/node_guid");
+  adapter.iwarp = tree.value(folder + "/node_type").ends_with("RNIC");
+  adapter.pci = read_pci(tree, folder + "/device");
+  for (const std::string& port : tree.files_in(folder + "/ports"))
+    adapter.ports.push_back(read_port(tree, port, reach));
+  return adapter;
+}
+
+}  // namespace ibdoctor::collect

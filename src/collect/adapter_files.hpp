@@ -1,0 +1,19 @@
+#pragma once
+
+#include "model/adapter.hpp"
+#include "sys/tree.hpp"
+
+namespace ibdoctor::collect {
+
+// A table can have 1,024 slots, nearly all empty, so reading ends after this many empty ones in a row.
+inline constexpr unsigned k_empty_slots_at_end = 16;
+
+struct TableReach {
+  bool counters = false;
+  bool whole_tables = false;
+};
+
+// Completes an adapter that has its name and sysfs folder. Any of these reads may hang in the driver.
+Adapter read_adapter(sys::Tree& tree, Adapter adapter, const TableReach& reach);
+
+}  // namespace ibdoctor::collect

@@ -1,0 +1,122 @@
+#include "collect/subject.hpp"
+
+#include <linux/capability.h>
+
+#include "collect/accounts.hpp"
+#include "collect/processes.hpp"
+#include "model/node_set.hpp"
+#include "model/variables.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::collect {
+namespace {
+
+// The kernel asks for the capability in the first user namespace, whose map covers every id.
+bool may_lock_any(sys::Tree& tree, const std::string& folder, std::string_view status) {
+  const std::uint64_t capabilities = leading_number(join(field_of(status, "CapEff:")), 16).value_or(0);
+  const std::string map = tree.value(folder + "/uid_map");
+  return (capabilities & CAP_TO_MASK(CAP_IPC_LOCK)) != 0 && (map.empty() || map.ends_with("4294967295"));
+}
+
+std::string container_of(sys::Tree& tree, const std::string& folder, const Environment& environment) {
+  const std::string cgroup = tree.value(folder + "/cgroup");
+  if (environment.contains("KUBERNETES_SERVICE_HOST") || has(cgroup, "kubepods")) return "kubernetes";
+  if (environment.contains("APPTAINER_CONTAINER") || environment.contains("SINGULARITY_CONTAINER")) return "apptainer";
+  if (environment.contains("ENROOT_PID")) return "enroot";
+  if (tree.exists("/run/.containerenv") || has(cgroup, "libpod")) return "podman";
+  if (tree.exists("/.dockerenv") || has(cgroup, "/docker/") || has(cgroup, "/docker-")) return "docker";
+  return "";
+}
+
+// salloc sets a job's variables in a shell that stays on the submit host.
+bool is_allocation_shell(const Environment& environment, const std::string& host) {
+  return !host.empty() && short_host(value_of(environment, "SLURM_SUBMIT_HOST")) == host &&
+         !environment.contains("SLURMD_NODENAME") && !environment.contains("SLURM_PROCID");
+}
+
+void read_job(const Environment& environment, const std::string& host, Subject& subject) {
+  const auto take = [&](Scheduler scheduler, const std::string& variable) {
+    if (subject.scheduler != Scheduler::none || !environment.contains(variable)) return;
+    subject.scheduler = scheduler;
+    subject.job = environment.at(variable);
+  };
+  if (!is_allocation_shell(environment, host)) {
+    take(Scheduler::slurm, "SLURM_JOB_ID");
+    take(Scheduler::slurm, "SLURM_JOBID");
+  }
+  take(Scheduler::lsf, "LSB_JOBID");
+  take(Scheduler::pbs, "PBS_JOBID");
+  if (environment.contains("SGE_ROOT") || environment.contains("PE_HOSTFILE")) take(Scheduler::grid_engine, "JOB_ID");
+}
+
+void take_daemon_limit(const System& system, const Process& daemon, Subject& subject) {
+  subject.memlock = daemon.memlock;
+  subject.memlock_source = fmt::format("/proc/{}/limits", daemon.pid);
+  subject.unit = daemon.unit;
+  subject.ancestors = {daemon};
+  // The soft limit is then the submitter's, which cannot be seen from here.
+  if (daemon.name == "slurmd" && system.slurm_propagates_memlock != false) subject.memlock->soft = daemon.memlock->hard;
+}
+
+// As pam_limits ranks them: the user's own lines, then a group's, then "*". Later lines win within a rank.
+void take_login_limit(const System& system, const Strings& domains, Subject& subject) {
+  for (const std::string& domain : domains) {
+    for (const LoginLimit& line : system.login_limits) {
+      if (line.domain != domain || !subject.memlock) continue;
+      if (line.type != "hard") subject.memlock->soft = line.bytes;
+      if (line.type != "soft") subject.memlock->hard = line.bytes;
+      subject.memlock_source = line.source;
+    }
+  }
+  if (subject.memlock) subject.memlock->soft = std::min(subject.memlock->soft, subject.memlock->hard);
+}
+
+}  // namespace
+
+Subject read_subject(sys::Tree& tree, const std::string& folder, const Environment& environment,
+                     const std::string& host) {
+  const Process process = read_process(tree, folder);
+  const std::string status = tree.value(folder + "/status");
+  Subject subject{.memlock = process.memlock,
+                  .memlock_source = folder + "/limits",
+                  .may_lock_any = may_lock_any(tree, folder, status),
+                  .unit = process.unit,
+                  .container = container_of(tree, folder, environment),
+                  .environment = settings_in(environment)};
+  subject.uid = leading_number<unsigned>(join(field_of(status, "Uid:")));
+  if (subject.uid) subject.user = user_name(tree, *subject.uid);
+  for (const char* field : {"Gid:", "Groups:"}) {
+    for (const std::string& word : field_of(status, field)) {
+      if (const auto gid = leading_number<unsigned>(word)) add_once(subject.groups, *gid);
+    }
+  }
+  read_job(environment, host, subject);
+  return subject;
+}
+
+void stand_in_for_user(sys::Tree& tree, Node& node, const std::string& user) {
+  const auto account = user.empty() ? std::nullopt : find_account(tree, user);
+  if (!user.empty() && !account) throw Error("there is no user '{}'", user);
+  Subject& subject = node.subject;
+  subject.kind = SubjectKind::user;
+  subject.user = user;
+  subject.uid = account ? std::optional(account->uid) : std::nullopt;
+  subject.groups = account ? account->groups : std::vector<unsigned>{};
+  subject.may_lock_any = false;
+  if (subject.scheduler != Scheduler::none) return;  // inside a job, the limit is already a job's
+
+  const auto starters = filter(node.system.daemons, [](const Process& daemon) {
+    return daemon.memlock && scheduler_of_daemon(daemon.name) != Scheduler::none;
+  });
+  if (!starters.empty()) {
+    take_daemon_limit(node.system, std::ranges::min(starters, {}, [](const Process& one) { return one.memlock->hard; }),
+                      subject);
+    return;
+  }
+  Strings domains{"*"};
+  for (const unsigned gid : subject.groups) domains.push_back("@" + group_name(tree, gid));
+  domains.push_back(user);
+  take_login_limit(node.system, domains, subject);
+}
+
+}  // namespace ibdoctor::collect

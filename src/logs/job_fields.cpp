@@ -1,0 +1,56 @@
+#include "logs/pastes.hpp"
+#include "model/variables.hpp"
+
+namespace ibdoctor::logs {
+namespace {
+
+void take_host(Pastes& pastes, const Sighting& at) {
+  pastes.current_host = at.detail("host");
+}
+
+void take_variable(Pastes& pastes, const Sighting& at) {
+  pastes.add_setting({at.detail("name"), at.detail("value"), at.source});
+}
+
+void take_launch_line(Pastes& pastes, const Sighting& at) {
+  const Strings words = split(at.detail("options"));
+  for (size_t i = 0; i + 1 < words.size(); ++i) {
+    const std::string_view option = words[i].starts_with('-') ? trim(words[i], "-") : "";
+    const auto [name, value] = cut(words[i + 1], "=");
+    if (is_one_of(option, {"x", "env", "genv"}) && !value.empty()) {
+      pastes.add_setting({std::string(name), std::string(value), at.source});
+    } else if (i + 2 < words.size() && is_one_of(option, {"mca", "gmca", "env", "genv"})) {
+      pastes.add_setting(
+          {std::string(option.ends_with("mca") ? k_mca_prefix : "") + words[i + 1], words[i + 2], at.source});
+    }
+  }
+}
+
+template <StackKind kind>
+void take_stack(Pastes& pastes, const Sighting& at) {
+  pastes.add_stack(kind, at);
+}
+
+template <Scheduler scheduler>
+void take_scheduler(Pastes& pastes, const Sighting& /*at*/) {
+  pastes.set_scheduler(scheduler);
+}
+
+constexpr auto k_job_fields = std::to_array<Field>({
+    {R"(\[(?:[\w.-]+@){host}[ :][^\]]*\] ?[$#] |\[{host}\] [/~]\S* [$#] |\b[\w.-]+@{host}:[/~]\S* ?[$#>] )", take_host},
+    {R"(<<Starting on {host}>>)", take_host},
+    {R"(\b(?:mpirun|mpiexec|orterun|prterun)(?P<options>(?: -[^ ]+(?: [^- ][^ ]*){0,2})+))", take_launch_line},
+    {R"(\bexport (?P<name>\w+)={value})", take_variable},
+    {R"(open-?mpi[a-z0-9_-]*?[-/]v?{version}|Open MPI\)?:? v?{version})", take_stack<StackKind::open_mpi>},
+    {R"(UCX INFO Version {version}|\bucx[-/]{version})", take_stack<StackKind::ucx>},
+    {R"(\b(?:srun|slurmstepd|sbatch): )", take_scheduler<Scheduler::slurm>},
+    {R"(Job <\d+> is submitted)", take_scheduler<Scheduler::lsf>},
+});
+
+}  // namespace
+
+std::span<const Field> job_fields() {
+  return k_job_fields;
+}
+
+}  // namespace ibdoctor::logs

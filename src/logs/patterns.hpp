@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <re2/re2.h>
+#include <re2/set.h>
+
+namespace ibdoctor::logs {
+
+using Details = std::map<std::string, std::string>;
+
+// Patterns see bytes, so that invalid UTF-8 cannot hide a message, and ignore case.
+RE2::Options pattern_options();
+
+struct Match {
+  size_t start = 0;
+  size_t end = 0;
+  Details details{};
+};
+
+// A regular expression in which {host}, {device}, {port}, {version} and any other {name} capture a detail.
+class Pattern {
+ public:
+  explicit Pattern(std::string_view text);
+
+  std::optional<Match> find(std::string_view text, size_t from = 0) const;
+  const std::string& expression() const { return m_regex->pattern(); }
+
+ private:
+  std::shared_ptr<const RE2> m_regex;
+};
+
+// Finds many patterns in one pass.
+class PatternSet {
+ public:
+  struct Hit : Match {
+    size_t pattern = 0;
+  };
+
+  explicit PatternSet(std::vector<Pattern> patterns);
+
+  // In the order of the text, and of the patterns where several start at one place.
+  std::vector<Hit> find_all(std::string_view text) const;
+
+ private:
+  std::vector<Pattern> m_patterns;
+  RE2::Set m_set;
+};
+
+}  // namespace ibdoctor::logs

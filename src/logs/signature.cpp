@@ -1,0 +1,88 @@
+#include "logs/signature.hpp"
+
+#include <toml++/toml.h>
+
+#include "logs/signature_files.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::logs {
+namespace {
+
+std::string text_at(const toml::table& table, std::string_view key) {
+  const auto text = table[key].value<std::string>();
+  if (!text) throw Error("'{}' must be a string", key);
+  return *text;
+}
+
+std::optional<Pattern> pattern_at(const toml::table& table, std::string_view key) {
+  return table.contains(key) ? std::optional(Pattern(text_at(table, key))) : std::nullopt;
+}
+
+template <typename Enum>
+Enum choice_at(const toml::table& table, std::string_view key, Enum fallback) {
+  if (!table.contains(key)) return fallback;
+  const auto choice = from_name<Enum>(text_at(table, key));
+  if (!choice) throw Error("'{}' must be one of {}", key, join(all_names<Enum>()));
+  return *choice;
+}
+
+Symptom symptom_of(const toml::table& message) {
+  Symptom symptom{.signature = text_at(message, "id"),
+                  .meaning = text_at(message, "means"),
+                  .severity = choice_at(message, "severity", Severity::error),
+                  .shows = choice_at(message, "shows", Transport::unknown)};
+  for (const Confidence confidence : {Confidence::certain, Confidence::likely, Confidence::possible}) {
+    if (!message.contains(name_of(confidence))) continue;
+    for (const std::string& rule : split(text_at(message, name_of(confidence)), ", "))
+      symptom.causes.push_back({rule, confidence});
+  }
+  if (const toml::table* details = message["details"].as_table()) {
+    for (const auto& [key, value] : *details) symptom.details[std::string(key)] = text_at(*details, key);
+  }
+  return symptom;
+}
+
+Signature signature_of(const toml::table& message, const std::string& program) {
+  for (const auto& [key, value] : message) {
+    if (!is_one_of(key, {"id", "from", "match", "then", "maybe", "means", "certain", "likely", "possible", "severity",
+                         "shows", "details", "example"})) {
+      throw Error("unknown key '{}'", key.str());
+    }
+  }
+  return {.symptom = symptom_of(message),
+          .program = program,
+          .from = message["from"].value_or(""),
+          .match = Pattern(text_at(message, "match")),
+          .then = pattern_at(message, "then"),
+          .maybe = pattern_at(message, "maybe"),
+          .example = message["example"].value_or("")};
+}
+
+}  // namespace
+
+std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name) {
+  std::vector<Signature> signatures;
+  toml::source_index line = 1;
+  try {
+    const toml::table file = toml::parse(toml);
+    const toml::array* messages = file["message"].as_array();
+    if (messages == nullptr || !messages->is_array_of_tables()) throw Error("there is no [[message]]");
+    for (const toml::node& message : *messages) {
+      line = message.source().begin.line;
+      signatures.push_back(signature_of(*message.as_table(), file["program"].value_or(name)));
+    }
+  } catch (const toml::parse_error& error) {
+    throw Error("{}:{}: {}", name, error.source().begin.line, error.description());
+  } catch (const Error& error) {
+    throw Error("{}:{}: {}", name, line, error.what());
+  }
+  return signatures;
+}
+
+std::vector<Signature> built_in_signatures() {
+  std::vector<Signature> signatures;
+  for (const EmbeddedFile& file : signature_files()) append(signatures, parse_signatures(file.text, file.name));
+  return signatures;
+}
+
+}  // namespace ibdoctor::logs

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "logs/patterns.hpp"
+#include "model/symptom.hpp"
+
+namespace ibdoctor::logs {
+
+// A message that some program prints. docs/extending.md describes the files that these are read from.
+struct Signature {
+  Symptom symptom{};  // all that does not depend on the log
+  std::string program{};
+  std::string from{};
+  Pattern match;
+  std::optional<Pattern> then{};   // must follow within the same message
+  std::optional<Pattern> maybe{};  // adds details if it follows
+  std::string example{};
+};
+
+// Throws an Error that names the file and the line.
+std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name);
+
+std::vector<Signature> built_in_signatures();
+
+}  // namespace ibdoctor::logs

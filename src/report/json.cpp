@@ -1,0 +1,94 @@
+#include "report/json.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "model/node_set.hpp"
+#include "report/steps.hpp"
+
+// Scripts depend on these names: add to them, and never rename or remove one.
+namespace ibdoctor::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
+
+Json step_json(const WriteFile& step) {
+  return {{"type", "write-file"}, {"path", step.path}, {"content", step.content}};
+}
+
+Json step_json(const RunCommand& step) {
+  return {{"type", "run-command"}, {"command", step.command}, {"restarts_daemon", step.restarts_daemon}};
+}
+
+Json step_json(const SetVariable& step) {
+  return {{"type", "set-variable"}, {"name", step.name}, {"value", or_null(step.value)}};
+}
+
+Json step_json(const ByHand& step) {
+  return {{"type", "by-hand"}, {"text", step.text}};
+}
+
+Json finding_json(const Finding& finding) {
+  return {{"id", finding.id},
+          {"severity", name_of(finding.severity)},
+          {"confidence", name_of(finding.confidence)},
+          {"scope", name_of(finding.scope.value_or(Scope::node))},
+          {"hosts", fold_hosts(finding.hosts)},
+          {"summary", finding.summary},
+          {"evidence", map_to(finding.evidence,
+                              [](const Evidence& one) { return Json{{"text", one.text}, {"source", one.source}}; })},
+          {"effect", finding.effect},
+          {"fix", map_to(finding.fix,
+                         [](const FixStep& step) {
+                           Json json = std::visit([](const auto& one) { return step_json(one); }, step);
+                           json["shell"] = shell_form(step);
+                           return json;
+                         })},
+          {"verify", finding.confidence == Confidence::certain ? "" : finding.confirm},
+          {"caused_by", finding.caused_by},
+          {"count", finding.count}};
+}
+
+Json port_json(const PortRow& port) {
+  return {{"host", port.host},           {"name", port.name},
+          {"link", port.network},        {"state", name_of(port.state)},
+          {"gbps", or_null(port.gbps)},  {"interfaces", port.interfaces},
+          {"addresses", port.addresses}, {"best", port.best}};
+}
+
+// All ASCII, so that no control character from a log reaches a terminal.
+std::string document(const Json& members) {
+  Json whole{{"schema", 1}};
+  whole.update(members);
+  return whole.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+std::string as_json(const Report& report) {
+  const Verdict& verdict = report.verdict;
+  return document({{"host", report.host},
+                   {"context", report.context},
+                   {"verdict",
+                    {{"transport", name_of(verdict.transport)},
+                     {"ports", verdict.ports},
+                     {"through", verdict.through},
+                     {"why", verdict.why},
+                     {"summary", report.conclusion}}},
+                   {"findings", map_to(report.findings, finding_json)},
+                   {"ports", map_to(report.ports, port_json)},
+                   {"remarks", report.remarks}});
+}
+
+std::string as_json(const std::vector<RulePage>& pages) {
+  return document({{"rules", map_to(pages, [](const RulePage& page) {
+                      return Json{
+                          {"id", page.id}, {"scope", name_of(page.scope)}, {"title", page.title}, {"text", page.text}};
+                    })}});
+}
+
+}  // namespace ibdoctor::report

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace ibdoctor::report {
+
+struct RulePage {
+  std::string id;
+  Scope scope;
+  std::string title;
+  std::string text;
+};
+
+std::string as_json(const Report& report);
+std::string as_json(const std::vector<RulePage>& pages);
+
+}  // namespace ibdoctor::report

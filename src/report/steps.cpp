@@ -1,0 +1,51 @@
+#include "report/steps.hpp"
+
+#include <fmt/format.h>
+
+namespace ibdoctor::report {
+namespace {
+
+std::string line_of(const WriteFile& file) {
+  const bool new_folder = parent_of(file.path).ends_with(".service.d");
+  return fmt::format("{}printf '%s\\n' {} > {}",
+                     new_folder ? shell_line({"mkdir", "-p", parent_of(file.path)}) + " && " : "",
+                     shell_line(split(file.content, "\n")), shell_word(file.path));
+}
+
+std::string line_of(const RunCommand& step) {
+  return shell_line(step.command);
+}
+
+std::string line_of(const SetVariable& step) {
+  return step.value ? fmt::format("export {}={}", shell_word(step.name), shell_word(*step.value))
+                    : "unset " + shell_word(step.name);
+}
+
+std::string line_of(const ByHand& step) {
+  return step.line;
+}
+
+std::string heading_of(const FixStep& step) {
+  if (const auto* by_hand = std::get_if<ByHand>(&step)) return by_hand->text;
+  return std::holds_alternative<SetVariable>(step) ? "in the job's environment" : "as root";
+}
+
+}  // namespace
+
+std::string shell_form(const FixStep& step) {
+  return std::visit([](const auto& one) { return line_of(one); }, step);
+}
+
+Strings fix_lines(const Fix& fix) {
+  Strings lines;
+  std::string previous;
+  for (const FixStep& step : fix) {
+    const std::string heading = heading_of(step);
+    const std::string line = shell_form(step);
+    if (std::exchange(previous, heading) != heading) lines.push_back(heading + (line.empty() ? "" : ":"));
+    if (!line.empty()) lines.push_back("  " + line);
+  }
+  return lines;
+}
+
+}  // namespace ibdoctor::report

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "model/fix.hpp"
+
+namespace ibdoctor::report {
+
+// The line that carries out the step in a shell. Empty for a step that has none.
+std::string shell_form(const FixStep& step);
+
+// A fix for reading: what to do, and indented below it, what to type.
+Strings fix_lines(const Fix& fix);
+
+}  // namespace ibdoctor::report

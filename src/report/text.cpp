@@ -1,0 +1,94 @@
+#include "report/text.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+#include "model/node_set.hpp"
+#include "report/steps.hpp"
+
+namespace ibdoctor::report {
+namespace {
+
+std::string painted(std::string_view text, std::string_view code, Colour colour) {
+  return colour == Colour::on ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
+}
+
+std::string port_table(const std::vector<PortRow>& ports) {
+  const bool several_hosts =
+      std::ranges::any_of(ports, [&](const PortRow& port) { return port.host != ports.front().host; });
+  std::vector<Strings> rows{{"HOST", "PORT", "LINK", "STATE", "RATE", "INTERFACE", ""}};
+  for (const PortRow& port : ports) {
+    const bool has_rate = port.gbps && port.state != PortState::down;
+    rows.push_back(
+        {port.host, port.name, port.network, name_of(port.state), has_rate ? fmt::format("{} Gb/s", *port.gbps) : "-",
+         std::string(trim(join(port.interfaces, ",") + " " + join(port.addresses, ","))), port.best ? "best" : ""});
+  }
+  for (Strings& row : rows) row.erase(row.begin(), row.begin() + (several_hosts ? 0 : 1));
+  return as_table(rows, "  ");
+}
+
+std::string labelled(std::string_view label, const Strings& lines) {
+  std::string text;
+  for (const std::string& line : lines) text += fmt::format("  {:<8}{}\n", text.empty() ? label : "", printable(line));
+  return text;
+}
+
+std::string finding_text(const Finding& finding, const Report& report, Colour colour) {
+  constexpr std::array k_codes{"1;36", "1;33", "1;31"};
+  const std::string doubt = finding.confidence == Confidence::certain ? "" : name_of(finding.confidence) + ": ";
+  std::string text = painted(fmt::format("{}[{}]:", name_of(finding.severity), finding.id),
+                             k_codes.at(static_cast<size_t>(finding.severity)), colour);
+  text += " " + painted(doubt + finding.summary, "1", colour) + "\n";
+  if (!finding.hosts.empty() && finding.hosts != Strings{report.host}) {
+    text += labelled(
+        "on:", {fold_hosts(finding.hosts) + (finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "")});
+  }
+  const auto evidence_line = [](const Evidence& one) {
+    return one.source.empty() ? one.text : fmt::format("{}  [{}]", one.text, one.source);
+  };
+  const bool repeats = &finding != &report.findings.front() && finding.evidence == std::prev(&finding)->evidence;
+  text += labelled("seen:", repeats ? Strings{"as above"} : map_to(finding.evidence, evidence_line));
+  if (!finding.effect.empty()) text += labelled("effect:", {finding.effect});
+  for (const Finding& consequence : report.findings) {
+    if (consequence.caused_by == finding.id && &finding == &report.findings.front())
+      text += labelled("so:", {fmt::format("{} ({})", consequence.summary, consequence.id)});
+  }
+  if (finding.confidence != Confidence::certain && !finding.confirm.empty())
+    text += labelled("verify:", {finding.confirm});
+  return text + labelled("fix:", fix_lines(finding.fix));
+}
+
+}  // namespace
+
+std::string as_table(const std::vector<Strings>& rows, std::string_view indent) {
+  std::map<size_t, size_t> widths;
+  for (const Strings& row : rows) {
+    for (size_t column = 0; column < row.size(); ++column)
+      widths[column] = std::max(widths[column], row[column].size());
+  }
+  std::string text;
+  for (const Strings& row : rows) {
+    std::string line(indent);
+    for (size_t column = 0; column < row.size(); ++column)
+      line += fmt::format("{:<{}}", printable(row[column]), widths[column] + 2);
+    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+  }
+  return text;
+}
+
+std::string as_text(const Report& report, Colour colour) {
+  Strings heading = report.context;
+  if (!report.host.empty()) heading.insert(heading.begin(), report.host);
+  Strings blocks;
+  if (!heading.empty()) blocks.push_back(painted(join(heading, " · "), "1", colour) + "\n");
+  if (!report.ports.empty()) blocks.push_back(port_table(report.ports));
+  for (const Finding& finding : report.findings) {
+    if (finding.caused_by.empty()) blocks.push_back(finding_text(finding, report, colour));
+  }
+  if (!report.remarks.empty()) blocks.push_back(join(map_to(report.remarks, printable), "\n") + "\n");
+  blocks.push_back(painted("Verdict:", "1", colour) + " " + printable(report.conclusion) + "\n");
+  return join(blocks, "\n");
+}
+
+}  // namespace ibdoctor::report

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "model/report.hpp"
+
+namespace ibdoctor::report {
+
+enum class Colour { off, on };
+
+std::string as_text(const Report& report, Colour colour);
+
+// Rows of cells, in columns that line up.
+std::string as_table(const std::vector<Strings>& rows, std::string_view indent);
+
+}  // namespace ibdoctor::report

@@ -1,0 +1,59 @@
+#include "rules/advice.hpp"
+
+namespace ibdoctor::rules {
+
+Distribution distribution_of(const System& system) {
+  for (const std::string& id : system.distribution_ids) {
+    if (is_one_of(id, {"debian", "ubuntu"})) return Distribution::debian;
+    if (is_one_of(id, {"rhel", "fedora", "centos"})) return Distribution::red_hat;
+    if (has(id, "suse") || id == "sles") return Distribution::suse;
+  }
+  return Distribution::unknown;
+}
+
+ByHand install(const System& system, const Package& package) {
+  const std::string text = "as root, install the package";
+  switch (distribution_of(system)) {
+    case Distribution::debian:
+      return {text, fmt::format("apt-get install {}", package.debian)};
+    case Distribution::red_hat:
+      return {text, fmt::format("yum install {}", package.red_hat)};
+    case Distribution::suse:
+      return {text, fmt::format("zypper install {}", package.suse)};
+    default:
+      if (package.debian == package.red_hat) return {fmt::format("as root, install {}", package.debian)};
+      return {fmt::format("as root, install {} (Debian, Ubuntu) or {} (Red Hat)", package.debian, package.red_hat)};
+  }
+}
+
+std::string as_job(Scheduler scheduler, std::string_view command) {
+  constexpr std::array k_launchers{"mpirun -n 1", "srun -N 1", "bsub -I", "qsub -I --", "qrsh -V"};
+  return fmt::format("{} {}", k_launchers.at(static_cast<size_t>(scheduler)), command);
+}
+
+std::string check_in_job(const Case& at) {
+  const Scheduler scheduler = std::max(at.node.subject.scheduler, at.node.system.scheduler);
+  if (scheduler != Scheduler::none) return as_job(scheduler, "ibdoctor check");
+  return "ibdoctor check, started the way that the job was (srun ibdoctor check, mpirun ibdoctor check)";
+}
+
+std::string device_in(const Symptom& symptom) {
+  return symptom.port().empty() ? "the adapter" : symptom.port();
+}
+
+Ports ports_in(const Case& at, const Symptom& symptom) {
+  const Ports all = stacks::judged_ports(at.node);
+  const Ports listed =
+      filter(all, [&](PortRef port) { return is_one_of(symptom.port(), {port.name(), port.adapter->name}); });
+  return listed.empty() ? all : listed;
+}
+
+ByHand pass_devices(const Subject& subject) {
+  if (subject.container == "kubernetes") return {"request the RDMA device plugin's resource in the pod's limits"};
+  if (subject.container == "apptainer")
+    return {"start the container without --contain, or add", "--bind /dev/infiniband"};
+  if (subject.container == "enroot") return {"start the container with", "MELLANOX_VISIBLE_DEVICES=all"};
+  return {"start the container with", "--device /dev/infiniband"};
+}
+
+}  // namespace ibdoctor::rules

@@ -1,0 +1,39 @@
+#include "rules/catalog.hpp"
+
+// clang-format off
+#define IBDOCTOR_RULES(RULE) \
+  RULE(kernel_module_missing) \
+  RULE(no_rdma_device) \
+  RULE(provider_missing) \
+  RULE(device_permissions) \
+  RULE(no_subnet_manager) \
+  RULE(port_down) \
+  RULE(memlock_limited) \
+  RULE(configured_device_absent) \
+  RULE(wrong_device_selected) \
+  RULE(rdmacm_no_ip) \
+  RULE(openib_ucx_conflict) \
+  RULE(openib_disabled_by_policy) \
+  RULE(tcp_fallback) \
+  RULE(fabric_not_judged)
+
+#define IBDOCTOR_DECLARE(name) namespace name { extern const Rule k_rule; }
+#define IBDOCTOR_ADDRESS(name) &name::k_rule,
+// clang-format on
+
+namespace ibdoctor::rules {
+
+IBDOCTOR_RULES(IBDOCTOR_DECLARE)
+
+std::span<const Rule* const> catalog() {
+  static constexpr std::array k_rules{IBDOCTOR_RULES(IBDOCTOR_ADDRESS)};
+  return k_rules;
+}
+
+const Rule* find_rule(std::string_view id) {
+  const auto rules = catalog();
+  const auto found = std::ranges::find(rules, id, &Rule::id);
+  return found == rules.end() ? nullptr : *found;
+}
+
+}  // namespace ibdoctor::rules

@@ -1,0 +1,112 @@
+#include "rules/diagnose.hpp"
+
+#include "rules/catalog.hpp"
+
+namespace ibdoctor::rules {
+namespace {
+
+bool is_consequence(const Finding& finding) {
+  return finding.id == "tcp-fallback";
+}
+
+Strings context_of(const Node& node) {
+  const Subject& subject = node.subject;
+  Strings context;
+  if (subject.scheduler != Scheduler::none)
+    context.push_back(fmt::format("{} job {}", title_of(subject.scheduler), subject.job));
+  if (!subject.container.empty()) context.push_back(subject.container + " container");
+  if (subject.kind == SubjectKind::user)
+    context.push_back("judged for " + (subject.user.empty() ? "an ordinary user" : subject.user));
+  if (!node.stacks.empty()) context.push_back(join(map_to(node.stacks, &Stack::title)));
+  return context;
+}
+
+std::string conclusion_of(const Case& at, const Findings& findings) {
+  const Verdict& verdict = at.verdict;
+  switch (verdict.transport) {
+    case Transport::rdma:
+      return fmt::format("a job across nodes would use RDMA over {} ({}).", in_words(verdict.ports), verdict.through);
+    case Transport::tcp:
+      return fmt::format("a job across nodes would use TCP: {}.", verdict.why);
+    case Transport::fails:
+      return fmt::format("a job across nodes would fail: {}.", verdict.why);
+    default:
+      if (at.node.adapters && at.node.adapters->empty() && at.node.other_fabrics.empty())
+        return "a job on this host cannot use RDMA.";
+      const bool broken = !findings.empty() && findings.front().severity == Severity::error;
+      if (broken) return "a job across nodes would fail or use TCP; which of them depends on its MPI library.";
+      return fmt::format(
+          "unknown{}: {}.",
+          at.best.empty() ? ""
+                          : fmt::format(", though no fault was found that rules out {}", in_words(port_names(at.best))),
+          verdict.why);
+  }
+}
+
+Strings remarks_on(const Node& node) {
+  Strings unknown;
+  if (!node.adapters) unknown.emplace_back("the adapters");
+  if (!node.device_nodes) unknown.emplace_back("access to the device nodes");
+  if (!stacks::lockable_memory(node)) unknown.emplace_back("the memlock limit");
+  Strings remarks;
+  if (!unknown.empty()) remarks.push_back(fmt::format("Not known, so not judged: {}.", in_words(unknown)));
+  const Strings gaps = map_to(node.gaps, [](const Gap& gap) { return fmt::format("{} ({})", gap.path, gap.error); });
+  if (!gaps.empty()) remarks.push_back(fmt::format("Could not read {}.", in_words(gaps)));
+  return remarks;
+}
+
+}  // namespace
+
+Report diagnose(const Node& node) {
+  const Case at(node);
+  Findings findings = check_all(at);
+  rank(findings);
+  return {node.host,       context_of(node), port_rows(at), findings, at.verdict, conclusion_of(at, findings),
+          remarks_on(node)};
+}
+
+Findings check_all(const Case& at) {
+  Findings all;
+  for (const Rule* rule : catalog()) {
+    for (Finding& finding : rule->check != nullptr ? rule->check(at) : Findings{}) {
+      if (!at.node.host.empty()) finding.hosts = {at.node.host};
+      all.push_back(signed_by(*rule, std::move(finding)));
+    }
+  }
+  return all;
+}
+
+Finding signed_by(const Rule& rule, Finding finding) {
+  finding.id = rule.id;
+  finding.scope = finding.scope.value_or(rule.scope);
+  return finding;
+}
+
+void rank(Findings& findings) {
+  std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
+    return std::tuple(finding.severity != Severity::note, !is_consequence(finding), finding.severity,
+                      finding.confidence);
+  });
+  for (Finding& finding : findings) {
+    const Finding& first = findings.front();
+    if (is_consequence(finding) && !is_consequence(first) && first.confidence != Confidence::possible)
+      finding.caused_by = first.id;
+  }
+}
+
+std::vector<PortRow> port_rows(const Case& at) {
+  Ports ports = ports_of(at.node);
+  std::ranges::stable_partition(ports, [&](PortRef port) { return contains(at.best, port); });
+  return map_to(ports, [&](PortRef port) {
+    return PortRow{at.node.host,
+                   port.name(),
+                   port.network(),
+                   port->state,
+                   port->gbps,
+                   or_none(port->interfaces),
+                   addresses_of(at.node, *port.port).value_or(Strings{}),
+                   contains(at.best, port)};
+  });
+}
+
+}  // namespace ibdoctor::rules

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "model/report.hpp"
+#include "rules/rule.hpp"
+
+namespace ibdoctor::rules {
+
+// Judges a node from its facts alone.
+Report diagnose(const Node& node);
+
+// Every rule's findings on the facts, in the catalog's order.
+Findings check_all(const Case& at);
+
+// Gives a finding its rule's id, and its scope unless it chose another.
+Finding signed_by(const Rule& rule, Finding finding);
+
+// Puts the best cause first, and a consequence under its cause. Equals keep their order.
+void rank(Findings& findings);
+
+std::vector<PortRow> port_rows(const Case& at);
+
+}  // namespace ibdoctor::rules

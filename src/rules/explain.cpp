@@ -1,0 +1,191 @@
+#include "rules/explain.hpp"
+
+#include <list>
+
+#include "model/node_set.hpp"
+#include "rules/catalog.hpp"
+#include "rules/diagnose.hpp"
+
+namespace ibdoctor::rules {
+namespace {
+
+constexpr size_t k_most_evidence = 8;
+
+// The log's launch line and library paths hold for every node of the job.
+Node in_job(Node node, const Reading& reading) {
+  append(node.launch_settings, reading.settings);
+  for (const Stack& stack : reading.stacks) {
+    if (node.stack(stack.kind) == nullptr) node.stacks.push_back(stack);
+  }
+  if (node.system.scheduler == Scheduler::none) node.system.scheduler = reading.scheduler;
+  return node;
+}
+
+Confidence best_confidence(const Symptom& symptom) {
+  return symptom.causes.empty() ? Confidence::possible
+                                : std::ranges::max(symptom.causes, {}, &Cause::confidence).confidence;
+}
+
+void add_hosts(Finding& finding, const Strings& hosts) {
+  append(finding.hosts, hosts);
+  std::ranges::sort(finding.hosts);
+  finding.hosts.erase(std::unique(finding.hosts.begin(), finding.hosts.end()), finding.hosts.end());
+}
+
+void add_evidence(Finding& finding, const Symptom& symptom) {
+  if (finding.evidence.size() < k_most_evidence) add_once(finding.evidence, symptom.first);
+  finding.count = std::max(finding.count, symptom.count);
+}
+
+class Investigation {
+ public:
+  Investigation(const Reading& reading, const std::optional<Node>& given) : m_reading(reading) {
+    add_node(Node{.origin = Origin::paste});
+    for (const Node& node : reading.nodes) add_node(node);
+    if (given) add_node(*given);
+    m_general = given ? &m_cases.back() : find_case([](const Node& node) { return node.host.empty(); });
+  }
+
+  Report report() {
+    for (const Case& at : m_cases) take_facts(at);
+    // The surest messages go first, so that they can account for the ambiguous ones.
+    std::vector<Symptom> symptoms = m_reading.symptoms;
+    std::ranges::stable_sort(symptoms, std::greater{}, best_confidence);
+    for (const Symptom& symptom : symptoms) weigh(symptom);
+    rank(m_findings);
+
+    Report report{.context = map_to(m_reading.stacks, &Stack::title), .findings = m_findings};
+    for (const Case& at : m_cases) append(report.ports, port_rows(at));
+    name_best_ports(report);
+    conclude(report);
+    return report;
+  }
+
+ private:
+  void add_node(const Node& node) {
+    m_cases.emplace_back(m_nodes.emplace_back(in_job(node, m_reading)), m_reading.symptoms);
+  }
+
+  // The last that fits: the first case knows nothing but the log.
+  template <typename Test>
+  const Case* find_case(Test test) const {
+    const auto cases = m_cases | std::views::reverse;
+    return first_where(cases, [&](const Case& at) { return test(at.node); });
+  }
+
+  const Case& case_of(const Symptom& symptom) const {
+    const Case* own = find_case([&](const Node& node) { return contains(symptom.hosts, node.host); });
+    return own != nullptr ? *own : *m_general;
+  }
+
+  void take_facts(const Case& at) {
+    for (Finding& finding : check_all(at)) {
+      if (at.node.origin == Origin::paste) finding.confidence = std::min(finding.confidence, Confidence::likely);
+      Finding* same = first_where(m_findings, [&](const Finding& other) { return other.summary == finding.summary; });
+      if (same != nullptr) {
+        add_hosts(*same, finding.hosts);
+      } else {
+        m_findings.push_back(finding);
+      }
+    }
+  }
+
+  Finding* found(const std::string& id) {
+    return first_where(m_findings,
+                       [&](const Finding& finding) { return finding.id == id && finding.severity != Severity::note; });
+  }
+
+  Findings suspects(const Symptom& symptom) {
+    Findings findings;
+    for (const Cause& cause : symptom.causes) {
+      const Rule& rule = *find_rule(cause.rule);
+      auto finding = rule.suspect(case_of(symptom), symptom);
+      // Facts gathered later or elsewhere do not undo what the job itself reported.
+      if (!finding && cause.confidence == Confidence::certain) finding = rule.suspect(m_cases.front(), symptom);
+      if (!finding) {
+        if (&case_of(symptom) != &m_cases.front()) add_once(m_ruled_out, cause.rule);
+        continue;
+      }
+      finding->confidence = std::max(finding->confidence, cause.confidence);
+      finding->severity = std::min(finding->severity, symptom.severity);
+      findings.push_back(signed_by(rule, *finding));
+    }
+    const auto is_certain = [](const Finding& finding) { return finding.confidence == Confidence::certain; };
+    return std::ranges::any_of(findings, is_certain) ? filter(findings, is_certain) : findings;
+  }
+
+  void weigh(const Symptom& symptom) {
+    for (const Cause& cause : symptom.causes) {
+      Finding* known = found(cause.rule);
+      if (known == nullptr || known->confidence == Confidence::possible) continue;
+      add_evidence(*known, symptom);
+      add_hosts(*known, symptom.hosts);
+      known->confidence = std::max(known->confidence, cause.confidence);
+      return;
+    }
+    for (Finding& suspect : suspects(symptom)) {
+      Finding* known = found(suspect.id);
+      if (known == nullptr) known = &m_findings.emplace_back(suspect);
+      known->confidence = std::max(known->confidence, suspect.confidence);
+      known->severity = std::max(known->severity, suspect.severity);
+      add_evidence(*known, symptom);
+      add_hosts(*known, symptom.hosts);
+    }
+  }
+
+  // When the right port has another name on each node, one variable for the whole job cannot be the fix.
+  void name_best_ports(Report& report) const {
+    std::map<std::string, Strings> hosts_by_ports;
+    for (const Case& at : m_cases) {
+      if (!at.best.empty() && !at.node.host.empty())
+        hosts_by_ports[join(port_names(at.best), ",")].push_back(at.node.host);
+    }
+    for (Finding& finding : report.findings) {
+      const auto* variable = finding.fix.empty() ? nullptr : std::get_if<SetVariable>(&finding.fix.front());
+      if (finding.id != "wrong-device-selected" || variable == nullptr || hosts_by_ports.size() < 2) continue;
+      Fix fix;
+      for (const auto& [ports, hosts] : hosts_by_ports) {
+        fix.emplace_back(ByHand{fmt::format("for the ranks on {}", fold_hosts(hosts)),
+                                fmt::format("export {}={}", variable->name, shell_word(ports))});
+      }
+      finding.fix = fix;
+    }
+  }
+
+  void conclude(Report& report) const {
+    const Symptom* proof = nullptr;
+    for (const Symptom& symptom : m_reading.symptoms) {
+      if (symptom.shows > (proof != nullptr ? proof->shows : Transport::unknown)) proof = &symptom;
+    }
+    if (proof != nullptr) report.verdict = {.transport = proof->shows, .why = proof->meaning};
+    constexpr std::array k_conclusions{"the log does not show which transport the job used.", "the job used RDMA.",
+                                       "the job used TCP.", "the job failed."};
+    report.conclusion = k_conclusions.at(static_cast<size_t>(report.verdict.transport));
+    if (!m_ruled_out.empty())
+      report.remarks.push_back(fmt::format("The node's facts rule out {}.", in_words(m_ruled_out)));
+    if (!report.findings.empty()) return;
+    const bool blank = m_reading.symptoms.empty() && m_reading.nodes.empty();
+    report.remarks.emplace_back(blank ? "Nothing in this input was recognised as a message about RDMA."
+                                      : "Nothing in this input points to a fault in the RDMA set-up.");
+    if (report.verdict.transport == Transport::rdma) return;
+    report.remarks.emplace_back(
+        "For a log that tells more, run the job with UCX_LOG_LEVEL=info and --mca pml_base_verbose 10 --mca "
+        "btl_base_verbose 100 "
+        "(Open MPI), I_MPI_DEBUG=5 (Intel MPI) or NCCL_DEBUG=INFO; or run 'ibdoctor check' inside the job.");
+  }
+
+  const Reading& m_reading;
+  std::list<Node> m_nodes;
+  std::list<Case> m_cases;
+  const Case* m_general = nullptr;  // for messages from hosts that have no facts of their own
+  Findings m_findings;
+  Strings m_ruled_out;
+};
+
+}  // namespace
+
+Report explain(const Reading& reading, const std::optional<Node>& node) {
+  return Investigation(reading, node).report();
+}
+
+}  // namespace ibdoctor::rules

@@ -1,0 +1,90 @@
+#include "rules/advice.hpp"
+#include "stacks/device_settings.hpp"
+
+namespace ibdoctor::rules::port_down {
+namespace {
+
+constexpr std::string_view k_page = R"(
+A port in state Down has no link. Polling means that it sees no peer: a cable, a transceiver or the switch port.
+Disabled means that it was turned off, or on Ethernet that the interface is down.
+
+It is an error when the node has no working port, or when a setting names only ports that are down. It is a warning
+when the port's interface has an IP address, so that somebody meant it to work, and no port of its kind is active.
+Otherwise it is most likely uncabled: a note beside active ports of the same kind, and nothing for a side card.
+)";
+
+Fix bring_up(PortRef port) {
+  if (port->link == Link::ethernet) {
+    Fix fix;
+    if (!or_none(port->interfaces).empty())
+      fix.emplace_back(ByHand{"as root, bring the interface up",
+                              shell_line({"ip", "link", "set", port->interfaces->front(), "up"})});
+    fix.emplace_back(ByHand{"if it has no carrier, check the cable and the switch port"});
+    return fix;
+  }
+  if (port->physical_state != PhysicalState::disabled) return {ByHand{"check the cable and the switch port"}};
+  return {ByHand{"as root, enable the port",
+                 shell_line({"ibportstate", "-C", port.adapter->name, "-P", std::to_string(port->number), "-D", "0",
+                             std::to_string(port->number), "enable"})}};
+}
+
+Finding down(const Ports& ports, Severity severity, std::string effect) {
+  Finding finding{.severity = severity,
+                  .summary = fmt::format("{} {} down", in_words(port_names(ports)), ports.size() == 1 ? "is" : "are"),
+                  .effect = std::move(effect),
+                  .fix = severity == Severity::note ? Fix{} : bring_up(ports.front())};
+  for (const PortRef port : ports) {
+    const bool known = port->physical_state != PhysicalState::unknown;
+    finding.evidence.push_back(
+        {fmt::format("{}: state down{}", port.name(), known ? ", physical state " + name_of(port->physical_state) : ""),
+         port.source("state")});
+  }
+  return finding;
+}
+
+Findings check(const Case& at) {
+  const Ports all = stacks::judged_ports(at.node);
+  const Ports dead = filter(all, [](PortRef port) { return port->state == PortState::down; });
+  if (dead.empty()) return {};
+  const bool other_fabric = !at.node.other_fabrics.empty() || all.size() < ports_of(at.node).size();
+  if (dead.size() == all.size() && !other_fabric)
+    return {down(dead, Severity::error, "the node has no RDMA link, so MPI falls back to TCP or fails")};
+
+  for (const auto& choice : stacks::device_choices(at.node, at.settings)) {
+    if (choice.ports.empty() || !std::ranges::all_of(choice.ports, [&](PortRef port) { return contains(dead, port); }))
+      continue;
+    Finding finding = down(choice.ports, Severity::error, choice.setting.name + " allows no other port");
+    finding.scope = Scope::job;
+    finding.evidence.push_back(stacks::seen(choice.setting));
+    if (!at.best.empty() && !choice.excludes)
+      finding.fix = stacks::change(choice.setting, stacks::spell_ports(choice.setting.name, at.best));
+    return {finding};
+  }
+  const auto has_active_twin = [&](PortRef port) {
+    return std::ranges::any_of(all, [&](PortRef other) { return other.active() && other->link == port->link; });
+  };
+  const Ports missed = filter(dead, [&](PortRef port) {
+    return port->link == Link::infiniband && !has_active_twin(port) &&
+           !addresses_of(at.node, *port.port).value_or(Strings{}).empty();
+  });
+  if (!missed.empty())
+    return {down(missed, Severity::warning, "it has an IP address, so it is meant to work; MPI is left with Ethernet")};
+  const Ports spare =
+      filter(dead, [&](PortRef port) { return !at.fabric.empty() && at.fabric.front()->link == port->link; });
+  return spare.empty() ? Findings{}
+                       : Findings{down(spare, Severity::note, "none, unless a cable is meant to be there")};
+}
+
+std::optional<Finding> suspect(const Case& at, const Symptom& symptom) {
+  const Ports ports = ports_in(at, symptom);
+  const auto has_link = [](PortRef port) { return port->state > PortState::down; };
+  if (std::ranges::any_of(ports, has_link)) return std::nullopt;
+  return suspicion(fmt::format("{} has no link", device_in(symptom)), "MPI cannot use it",
+                   {ByHand{"check the cable and the switch port"}}, "ibdoctor check, on that node");
+}
+
+}  // namespace
+
+extern const Rule k_rule{"port-down", Scope::node, "A port has no link", k_page, check, suspect};
+
+}  // namespace ibdoctor::rules::port_down

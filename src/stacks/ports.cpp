@@ -1,0 +1,89 @@
+#include "stacks/ports.hpp"
+
+namespace ibdoctor::stacks {
+namespace {
+
+bool lacks_provider(const Node& node, const Adapter& adapter) {
+  const VerbsLibrary& verbs = node.system.verbs;
+  const std::string_view wanted = hardware_of(adapter).provider;
+  if (verbs.path == "") return true;
+  if (wanted.empty() || !verbs.providers) return false;
+  const Provider* provider = named(*verbs.providers, wanted);
+  return provider == nullptr || provider->library == "";
+}
+
+int fabric_rank(const Node& node, PortRef port) {
+  if (port->link != Link::ethernet && !is_iwarp(*port.adapter)) return 2;
+  const auto is_routable = [](const Gid& gid) { return !gid.address().is_link_local(); };
+  const bool unaddressed =
+      addresses_of(node, *port.port) == Strings{} && std::ranges::none_of(or_none(port->gids), is_routable);
+  return unaddressed ? 0 : 1;
+}
+
+template <typename Score>
+Ports highest(const Ports& ports, Score score) {
+  if (ports.empty()) return {};
+  const auto top = score(std::ranges::max(ports, {}, score));
+  return filter(ports, [&](PortRef port) { return score(port) == top; });
+}
+
+}  // namespace
+
+std::optional<std::uint64_t> lockable_memory(const Node& node) {
+  if (node.subject.may_lock_any) return k_unlimited;
+  return node.subject.memlock ? std::optional(node.subject.memlock->soft) : std::nullopt;
+}
+
+std::vector<DeviceNode> device_nodes_of(const Node& node, const Adapter& adapter) {
+  const Path path = hardware_of(adapter).path;
+  return filter(or_none(node.device_nodes), [&](const DeviceNode& device) {
+    if (path == Path::psm && matches_glob("ipath[0-9]*", device.name + "0")) return true;
+    if (path == Path::psm2 && matches_glob("hfi1_[0-9]*", device.name)) return true;
+    // Without the map from adapters to nodes, any of them may be this adapter's.
+    return adapter.verbs_node.empty() ? device.name.starts_with("uverbs") : device.name == adapter.verbs_node;
+  });
+}
+
+Obstacle obstacle_of(const Node& node, const Adapter& adapter) {
+  const auto nodes = device_nodes_of(node, adapter);
+  const auto is_denied = [](const DeviceNode& device) { return device.access == Access::denied; };
+  if (node.device_nodes && nodes.empty()) return Obstacle::no_device_node;
+  if (adapter.verbs_node.empty() ? !nodes.empty() && std::ranges::all_of(nodes, is_denied)
+                                 : std::ranges::any_of(nodes, is_denied)) {
+    return Obstacle::closed;
+  }
+  return hardware_of(adapter).path == Path::verbs && lacks_provider(node, adapter) ? Obstacle::no_provider
+                                                                                   : Obstacle::none;
+}
+
+Obstacle obstacle_of(const Node& node, PortRef port) {
+  return port.active() || port->state == PortState::unknown ? obstacle_of(node, *port.adapter) : Obstacle::inactive;
+}
+
+std::string describe(Obstacle obstacle) {
+  return std::array{"it is usable", "the port is not active", "it has no node under /dev/infiniband",
+                    "its device node is closed to this user", "libibverbs cannot drive it"}
+      .at(static_cast<size_t>(obstacle));
+}
+
+Access rdma_cm_access(const Node& node) {
+  if (const DeviceNode* device = node.device_node("rdma_cm")) return device->access;
+  return node.device_nodes ? Access::denied : Access::unknown;
+}
+
+Ports judged_ports(const Node& node) {
+  return filter(ports_of(node), [](PortRef port) { return hardware_of(*port.adapter).path != Path::foreign; });
+}
+
+Ports best_fabric(const Node& node) {
+  return highest(filter(judged_ports(node), std::mem_fn(&PortRef::active)),
+                 [&](PortRef port) { return fabric_rank(node, port); });
+}
+
+Ports best_ports(const Node& node) {
+  const Ports usable =
+      filter(best_fabric(node), [&](PortRef port) { return obstacle_of(node, port) == Obstacle::none; });
+  return highest(usable, [](PortRef port) { return port->gbps.value_or(0); });
+}
+
+}  // namespace ibdoctor::stacks

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "model/hardware.hpp"
+#include "model/node.hpp"
+
+// Which of a node's ports a job can use, and which it should.
+namespace ibdoctor::stacks {
+
+// Below this, jobs fail; the manual page of memlock-limited has the measurements.
+inline constexpr std::uint64_t k_least_memlock = std::uint64_t{64} << 20U;
+
+// The soft limit that binds the subject: k_unlimited with CAP_IPC_LOCK.
+std::optional<std::uint64_t> lockable_memory(const Node& node);
+
+enum class Obstacle { none, inactive, no_device_node, closed, no_provider };
+
+// Only what is known counts as an obstacle.
+Obstacle obstacle_of(const Node& node, const Adapter& adapter);
+Obstacle obstacle_of(const Node& node, PortRef port);
+std::string describe(Obstacle obstacle);
+
+// The nodes under /dev through which MPI reaches the adapter.
+std::vector<DeviceNode> device_nodes_of(const Node& node, const Adapter& adapter);
+
+// Whether the subject can open an rdma_cm channel.
+Access rdma_cm_access(const Node& node);
+
+// Those on EFA and the like are left out: ibdoctor does not judge them.
+Ports judged_ports(const Node& node);
+
+// The active ports of the best kind: InfiniBand, else Ethernet with an address, else any Ethernet.
+Ports best_fabric(const Node& node);
+
+// The fastest usable ports of the best fabric.
+Ports best_ports(const Node& node);
+
+}  // namespace ibdoctor::stacks

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/fix.hpp"
+#include "model/node.hpp"
+
+namespace ibdoctor::stacks {
+
+// A setting in force, with those that it beats, the strongest first.
+struct Resolved : Setting {
+  std::vector<Setting> overrides{};
+};
+
+// The value that each parameter of each stack ends up with.
+class Settings {
+ public:
+  explicit Settings(const Node& node);
+
+  const std::vector<Resolved>& all() const { return m_resolved; }
+
+  // A setting with an empty value counts as none.
+  std::optional<Setting> find(std::string_view name) const;
+  std::string value(std::string_view name, std::string_view fallback = "") const;
+  bool enabled(std::string_view name) const;
+
+ private:
+  void add_weaker(Setting setting);
+
+  std::vector<Resolved> m_resolved;
+};
+
+// The variable that sets a parameter: "OMPI_MCA_btl" for "btl".
+std::string variable_for(std::string_view name);
+
+SetVariable set(std::string_view name, std::string value);
+Evidence seen(const Setting& setting);
+
+// The steps that give a setting in force another value, or none, wherever it was made.
+Fix change(const Setting& setting, const std::optional<std::string>& value);
+
+// A list in the form "a,b" (only these) or "^a,b" (all but these). An empty one allows everything.
+struct NameList {
+  Strings names{};
+  bool excludes = true;
+
+  static NameList parse(std::string_view text);
+  bool allows(std::string_view name) const { return contains(names, name) != excludes; }
+};
+
+}  // namespace ibdoctor::stacks
