@@ -1,0 +1,42 @@
+"""Logs and sysfs trees of real machines, where they lie beside the checkout."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from tool import BINARY, PROJECT, Report
+
+SHARED = PROJECT.parent / "shared"
+CAPTURES = SHARED / "captures"
+pytestmark = pytest.mark.skipif(not CAPTURES.is_dir(), reason="../shared is not there")
+
+
+def test_cases():
+    command = [sys.executable, SHARED / "tools/score-cases", BINARY, "--only", "founding"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.mark.parametrize(
+    "name", ["hwloc-mlx4", "hwloc-qib", "gpud-h100", "node-exporter-i40iw-mlx4", "procfs-hfi1-mlx4-mlx5"]
+)
+def test_healthy_trees(name):
+    report = Report("check", "--root", CAPTURES / name)
+    assert report.alarms == [] and report.best
+
+
+def test_two_ports_wait_for_a_subnet_manager():
+    report = Report("check", "--root", CAPTURES / "gcm-dgx-a100-two-init")
+    assert report.alarms == ["no-subnet-manager"]
+    assert set(re.findall(r"mlx5_\d+", str(report.first))) == {"mlx5_6", "mlx5_8"}
+
+
+def test_the_ethernet_bond_is_not_chosen():
+    assert Report("check", "--root", CAPTURES / "gpud-h100").best == [f"mlx5_{n}:1" for n in (0, 1, 4, 5, 6, 7, 8, 9)]
+
+
+@pytest.mark.parametrize("name", ["ibstat-h100-ib-and-ethernet.txt", "ibstat-a100-ethernet-first.txt"])
+def test_healthy_ibstat(name):
+    report = Report("explain", CAPTURES / name)
+    assert (report.alarms, len(report.best)) == ([], 8)

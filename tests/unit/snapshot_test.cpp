@@ -1,0 +1,26 @@
+#include "model/snapshot.hpp"
+
+#include "property.hpp"
+#include "rules/diagnose.hpp"
+#include "sys/file.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor {
+
+RC_GTEST_PROP(Snapshot, DamageGivesAnErrorOrANodeThatCanBeJudged, ()) {
+  static const std::string k_sample =
+      sys::read_named_file(IBDOCTOR_SOURCE_DIR "/tests/formats/snapshot-1.json", 1 << 20);
+  Strings lines = split(k_sample, "\n");
+  for (int edits = *rc::gen::inRange(1, 4); edits > 0; --edits) {
+    std::string& line = lines[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, lines.size()))];
+    const auto value = *rc::gen::element<std::string>("null", "[]", "{}", "-1", "\"\"", "1e99");
+    line = std::string(cut(line, ": ").first) + ": " + value + (line.ends_with(',') ? "," : "");
+  }
+  try {
+    RC_ASSERT(!rules::diagnose(from_snapshot(join(lines, "\n"), "sample")).conclusion.empty());
+  } catch (const Error& error) {
+    RC_ASSERT(std::string(error.what()).starts_with("sample "));
+  }
+}
+
+}  // namespace ibdoctor
