@@ -5,7 +5,8 @@
 namespace ibdoctor::cli {
 
 int check(const Options& options) {
-  const Node node = load_node(options);
+  Node node = load_node(options);
+  node.site.ignore = ignored_rules(options, node.site);
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
   return deliver(rules::diagnose(node), options);
 }

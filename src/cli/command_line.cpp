@@ -26,6 +26,8 @@ class Parser {
         add("check", check, "Would a job started from here use RDMA? If not, why?",
             "srun ibdoctor check\n  ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
     add_sources(check_command);
+    add_interval(check_command);
+    add_ignore(check_command);
     add_format(check_command);
 
     CLI::App& explain_command = add("explain", explain, "What does this log, ticket or pasted output mean?",
@@ -35,6 +37,7 @@ class Parser {
     add_sources(explain_command);
     explain_command.add_flag("--here", m_options.here, "Settle an ambiguous log with this node's facts")
         ->excludes("--root", "--from");
+    add_ignore(explain_command);
     add_format(explain_command);
 
     CLI::App& snapshot_command =
@@ -42,6 +45,7 @@ class Parser {
     snapshot_command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
         ->type_name("FILE");
     add_sources(snapshot_command);
+    add_interval(snapshot_command);
 
     CLI::App& rules_command =
         add("rules", list_rules, "What does this finding mean?", "ibdoctor rules memlock-limited");
@@ -93,6 +97,24 @@ class Parser {
         ->type_name("NAME[@VERSION]")
         ->allow_extra_args(false);
     command.add_option("--user", m_options.user, "Judge for a job of this user")->type_name("NAME")->excludes("--from");
+    command.add_option("--config", m_options.config, "The site file, instead of /etc/ibdoctor.toml")
+        ->type_name("FILE")
+        ->check(not_empty);
+    command.add_flag("--no-probe", m_options.no_probe, "Only read files; do not open the adapters");
+  }
+
+  void add_interval(CLI::App& command) {
+    command.add_option("--interval", m_options.interval, "Watch the error counters for this long")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 86400.0).description(""))
+        ->excludes("--from");
+  }
+
+  void add_ignore(CLI::App& command) {
+    command.add_option("--ignore", m_options.ignore, "Leave out these rules' findings")
+        ->type_name("ID,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
   }
 
   void add_format(CLI::App& command) {

@@ -32,11 +32,21 @@ report::Colour colour_of_output() {
 Node load_node(const Options& options, collect::Request request) {
   const std::vector<Stack> assumed = stacks::assumed_stacks(options.stacks);
   request.user = options.user;
+  request.site_file = options.config;
+  request.interval = std::chrono::duration<double>(options.interval);
+  if (options.no_probe) request.groups.erase(collect::Group::probe);
   Node node = options.from.empty()
                   ? gather_node(options, request)
                   : from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
+  if (!options.from.empty() && !options.config.empty()) node.site = collect::read_site_file(options.config, node.host);
   if (!assumed.empty()) node.stacks = assumed;
   return node;
+}
+
+Strings ignored_rules(const Options& options, const Site& site) {
+  Strings ids = site.ignore;
+  for (const std::string& id : options.ignore) add_once(ids, std::string(rule_named(id).id));
+  return ids;
 }
 
 void print(std::string_view text) {

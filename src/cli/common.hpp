@@ -13,6 +13,9 @@ Node load_node(const Options& options, collect::Request request = {});
 // Throws an Error that suggests the nearest id.
 const rules::Rule& rule_named(const std::string& id);
 
+// Those of the site and of --ignore.
+Strings ignored_rules(const Options& options, const Site& site);
+
 void print(std::string_view text);
 
 // Prints the report in the chosen format, and returns the exit status that its findings call for.

@@ -14,6 +14,10 @@ struct Options {
   bool here = false;
   Strings stacks{};
   std::string user{};
+  std::string config{};
+  Strings ignore{};
+  bool no_probe = false;
+  double interval = 0;
   std::string output = "-";
   Strings operands{};
 };

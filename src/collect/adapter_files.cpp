@@ -112,7 +112,7 @@ std::optional<Pci> read_pci(sys::Tree& tree, const std::string& device) {
 }
 
 std::string driver_of(sys::Tree& tree, const std::string& device) {
-  const std::string linked = tree.link_name(device + "/driver");
+  std::string linked = tree.link_name(device + "/driver");
   if (!linked.empty()) return linked;
   return std::string(cut(cut(tree.value(device + "/uevent"), "DRIVER=").second, "\n").first);
 }

@@ -1,17 +1,23 @@
 #include "collect/collect.hpp"
 
 #include <cstring>
+#include <thread>
 
 #include "collect/adapters.hpp"
 #include "collect/device_nodes.hpp"
+#include "collect/hardware.hpp"
 #include "collect/interfaces.hpp"
 #include "collect/limits.hpp"
 #include "collect/modules.hpp"
 #include "collect/processes.hpp"
+#include "collect/site_file.hpp"
 #include "collect/subject.hpp"
 #include "collect/system.hpp"
 #include "collect/verbs_library.hpp"
 #include "model/node_set.hpp"
+#include "stacks/ports.hpp"
+#include "sys/file.hpp"
+#include "verbs/probe.hpp"
 
 namespace ibdoctor::collect {
 namespace {
@@ -23,10 +29,46 @@ std::string host_name(sys::Tree& tree) {
   return "";
 }
 
+Site site_of(sys::Tree& tree, const Request& request, const std::string& host) {
+  if (!request.site_file.empty()) return read_site_file(request.site_file, host);
+  const auto text = tree.read(k_site_file);
+  return text ? parse_site_file(*text, k_site_file, host) : Site{};
+}
+
+void watch_counters(sys::Tree& tree, Node& node, std::chrono::duration<double> interval) {
+  const Node before = node;
+  std::this_thread::sleep_for(interval);
+  read_adapters(tree, node, Depth::counters);
+  for (Adapter& adapter : *node.adapters) {
+    for (Port& port : adapter.ports) {
+      const auto earlier = find_port(before, PortRef{&adapter, &port}.name());
+      for (const auto& [name, count] : earlier ? (*earlier)->counters : Counters{}) {
+        if (port.counters.contains(name) && port.counters[name] > count) port.rises[name] = port.counters[name] - count;
+      }
+    }
+  }
+}
+
+// A missing provider is left for the probe to confirm: it sees what the loader really finds.
+Strings ports_to_probe(const Node& node) {
+  if (std::ranges::any_of(node.gaps, &Gap::timed_out)) return {};
+  return port_names(filter(stacks::best_fabric(node), [&](PortRef port) {
+    const stacks::Obstacle obstacle = stacks::obstacle_of(node, port);
+    return hardware_of(*port.adapter).path == Path::verbs &&
+           (obstacle == stacks::Obstacle::none || obstacle == stacks::Obstacle::no_provider);
+  }));
+}
+
 }  // namespace
+
+Site read_site_file(const std::string& path, const std::string& host) {
+  constexpr size_t k_largest_site_file = size_t{16} << 20U;
+  return parse_site_file(sys::read_named_file(path, k_largest_site_file), path, host);
+}
 
 Node gather(sys::Tree& tree, const Request& request) {
   Node node{.host = host_name(tree), .origin = tree.live() ? Origin::live : Origin::tree};
+  node.site = site_of(tree, request, node.host);
   const std::string process = request.pid ? "/proc/" + std::to_string(*request.pid) : "/proc/self";
   const Environment environment = read_environment(tree, process);
   node.subject = read_subject(tree, process, environment, node.host);
@@ -43,6 +85,7 @@ Node gather(sys::Tree& tree, const Request& request) {
   if (is_root || !request.user.empty()) stand_in_for_user(tree, node, request.user);
 
   read_adapters(tree, node, request.groups.contains(Group::counters) ? Depth::counters : Depth::links);
+  if (request.interval.count() > 0 && node.adapters) watch_counters(tree, node, request.interval);
   read_interfaces(tree, node);
   node.device_nodes = read_device_nodes(tree, node.subject);
 
@@ -50,7 +93,12 @@ Node gather(sys::Tree& tree, const Request& request) {
     read_system(tree, node.system);
     node.system.modules = read_modules(tree, node.system.kernel);
     node.system.verbs = read_verbs_library(tree, environment);
+    node.system.registration_table = read_registration_table(tree, node.system.kernel);
+    node.system.gpu = read_gpu(tree, node.system.modules);
+    node.system.shared_memory = read_shared_memory(tree);
+    node.idle_cards = read_idle_cards(tree, node);
   }
+  if (request.groups.contains(Group::probe) && tree.live()) verbs::probe(node, ports_to_probe(node));
   if (request.groups.contains(Group::packages)) node.system.packages = read_packages(tree);
 
   for (const auto& [path, error] : tree.failures()) node.gaps.push_back({path, std::strerror(error)});

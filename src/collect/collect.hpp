@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <set>
 
 #include "model/node.hpp"
@@ -13,14 +14,20 @@ enum class Group {
   software,  // modules, providers, udev rules, the distribution
   origins,   // where the subject's limits come from
   packages,
+  probe,  // really use the ports, on a live host
 };
 
 struct Request {
-  std::set<Group> groups{Group::counters, Group::software, Group::origins};
-  std::optional<int> pid{};  // another process, instead of this one
-  std::string user{};        // a job of that user, instead of this process
+  std::set<Group> groups{Group::counters, Group::software, Group::origins, Group::probe};
+  std::optional<int> pid{};                  // another process, instead of this one
+  std::string user{};                        // a job of that user, instead of this process
+  std::chrono::duration<double> interval{};  // for which to watch the counters
+  std::string site_file{};                   // instead of the tree's own
 };
 
 Node gather(sys::Tree& tree, const Request& request);
+
+// What a site file that the user named says about a host.
+Site read_site_file(const std::string& path, const std::string& host);
 
 }  // namespace ibdoctor::collect

@@ -9,7 +9,7 @@ namespace {
 
 std::optional<std::string> find_in(sys::Tree& tree, const Strings& folders, std::string_view file) {
   for (const std::string& folder : folders) {
-    if (const std::string path = fmt::format("{}/{}", folder, file); tree.exists(path)) return path;
+    if (std::string path = fmt::format("{}/{}", folder, file); tree.exists(path)) return path;
   }
   return std::nullopt;
 }
@@ -60,7 +60,9 @@ VerbsLibrary read_verbs_library(sys::Tree& tree, const Environment& environment)
   const auto names = configured_providers(tree, library, environment);
   if (!names) return verbs;
 
-  const Strings files = library.empty() ? Strings{} : provider_files(tree, library);
+  if (!library.empty()) verbs.abi = leading_number<int>(cut(tree.value(library), "-rdmav").second);
+  Strings files = library.empty() ? Strings{} : provider_files(tree, library);
+  std::ranges::stable_partition(files, [&](const std::string& file) { return provider_abi(file) == verbs.abi; });
   const bool all_files_known =
       tree.live() || std::ranges::any_of(files, [](const auto& file) { return has(file, "-rdmav"); });
   verbs.providers = map_to(*names, [&](const std::string& name) {

@@ -27,6 +27,12 @@ void take_guid(Pastes& pastes, const Sighting& at) {
   std::erase(adapter->guid, ':');
 }
 
+void take_model(Pastes& pastes, const Sighting& at) {
+  Adapter* adapter = pastes.adapter(at);
+  if (adapter != nullptr)
+    (at.match.details.contains("board") ? adapter->board_id : adapter->model) = at.match.details.begin()->second;
+}
+
 void take_iwarp(Pastes& pastes, const Sighting& at) {
   if (Adapter* adapter = pastes.adapter(at)) adapter->iwarp = true;
 }
@@ -53,6 +59,7 @@ constexpr auto k_adapter_fields = std::to_array<Field>({
     {R"(hca_id: {device}|\bCA '{device}')", take_name},
     {R"(node[_ ]guid: (?:0x)?(?P<guid>[0-9a-f:]{16,19}))", take_guid},
     {R"(transport: iWARP)", take_iwarp},
+    {R"(CA type: (?P<model>MT\d+)|board_id: {board})", take_model},
     {R"(\bport: {port} state: PORT_(?P<state>\w+)|\bPort {port}: State: (?P<state>\w+))", take_port},
     {R"((?:Physical state|phys_state): (?P<physical>\w+))", take_port_field},
     {R"(\bRate: (?P<rate>[\d.]+))", take_port_field},

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/probe.hpp"
 #include "util/address.hpp"
 #include "util/names.hpp"
 
@@ -51,6 +52,9 @@ struct Port {
   std::optional<std::vector<Gid>> gids{};     // the slots in use
   std::optional<std::map<int, int>> pkeys{};  // the slots in use, by index
   Counters counters{};
+  Counters rises{};  // during --interval
+  std::optional<int> mtu{};
+  std::optional<Probe> probe{};
   std::optional<Strings> interfaces{};
 };
 
@@ -79,6 +83,14 @@ struct Adapter {
   std::string verbs_node{};  // "uverbs0"
   std::optional<Pci> pci{};
   std::vector<Port> ports{};
+};
+
+// A PCI card with no RDMA device.
+struct Card {
+  std::string address{};
+  std::string id{};  // "15b3:101b"
+  std::string driver{};
+  bool infiniband = false;  // or Omni-Path; else Ethernet, on which RDMA may be off by choice
 };
 
 struct Interface {

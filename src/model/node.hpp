@@ -6,6 +6,7 @@
 
 #include "model/adapter.hpp"
 #include "model/process.hpp"
+#include "model/site.hpp"
 #include "model/stack.hpp"
 #include "model/system.hpp"
 
@@ -37,6 +38,8 @@ struct Node {
   std::vector<Stack> stacks{};
   std::vector<Setting> launch_settings{};  // as variables: "--mca btl x" is OMPI_MCA_btl
   std::vector<Gap> gaps{};
+  std::vector<Card> idle_cards{};
+  Site site{};
 
   const Stack* stack(StackKind kind) const;
   const DeviceNode* device_node(std::string_view name) const { return named(or_none(device_nodes), name); }

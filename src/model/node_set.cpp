@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include <fmt/format.h>
+
+#include "util/error.hpp"
+#include "util/lists.hpp"
 
 namespace ibdoctor {
 namespace {
@@ -33,7 +37,56 @@ std::string fold_indexes(const Indexes& indexes) {
   return join(ranges, ",");
 }
 
+constexpr size_t k_most_hosts = 1'000'000;
+
+// "07-09,12" gives "07", "08", "09", "12".
+Strings expand_indexes(std::string_view ranges) {
+  Strings indexes;
+  for (const std::string& range : split(ranges, ", ")) {
+    const auto [first, rest] = cut(range, "-");
+    const std::string_view last = has(range, "-") ? rest : first;
+    const bool numbers = is_digits(first) && is_digits(last) && std::max(first.size(), last.size()) <= k_longest_index;
+    if (!numbers || leading_number(first) > leading_number(last)) throw Error("has the bad range '{}'", range);
+    if (*leading_number(last) - *leading_number(first) + indexes.size() >= k_most_hosts)
+      throw Error("names over a million hosts");
+    for (auto index = *leading_number(first); index <= *leading_number(last); ++index)
+      indexes.push_back(fmt::format("{:0{}}", index, first.size()));
+  }
+  if (indexes.empty()) throw Error("has empty brackets");
+  return indexes;
+}
+
+Strings combined(const Strings& starts, const Strings& endings) {
+  if (starts.size() * endings.size() > k_most_hosts) throw Error("names over a million hosts");
+  Strings names;
+  for (const std::string& start : starts) {
+    for (const std::string& ending : endings) names.push_back(start + ending);
+  }
+  return names;
+}
+
 }  // namespace
+
+Strings expand_hosts(std::string_view node_set) {
+  Strings hosts;
+  Strings names{""};
+  for (std::string_view rest = node_set;;) {
+    const size_t stop = std::min(rest.find_first_of("[], "), rest.size());
+    names = combined(names, {std::string(rest.substr(0, stop))});
+    rest.remove_prefix(stop);
+    if (rest.starts_with(']') || (rest.starts_with('[') && !has(rest, "]"))) throw Error("has an unmatched bracket");
+    if (rest.starts_with('[')) {
+      const auto [ranges, after] = cut(rest.substr(1), "]");
+      names = combined(names, expand_indexes(ranges));
+      rest = after;
+      continue;
+    }
+    if (!names.front().empty()) append(hosts, std::exchange(names, {""}));
+    if (hosts.size() > k_most_hosts) throw Error("names over a million hosts");
+    if (rest.empty()) return hosts;
+    rest.remove_prefix(1);
+  }
+}
 
 std::string short_host(std::string_view host) {
   const std::string_view name = cut(host, ".").first;

@@ -9,6 +9,9 @@ namespace ibdoctor {
 // Host names in the syntax of Slurm and ClusterShell: "gpu1,node[07-09,12]".
 std::string fold_hosts(const Strings& hosts);
 
+// The reverse. Throws an Error for bad syntax, and for more than a million names.
+Strings expand_hosts(std::string_view node_set);
+
 // Without its domain, since programs disagree on whether to print one. An IP address stays whole.
 std::string short_host(std::string_view host);
 

@@ -20,8 +20,15 @@ constexpr int k_deepest_nesting = 32;
     NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IBDOCTOR_VISIT, __VA_ARGS__)) \
   }
 
+IBDOCTOR_STORED(Probe, step, ending, error, detail)
+IBDOCTOR_STORED(Card, address, id, driver, infiniband)
+IBDOCTOR_STORED(Site, source, ignore, fabric, rate, active_ports, mtu)
+IBDOCTOR_STORED(RegistrationTable, module, entries, bytes_per_entry)
+IBDOCTOR_STORED(Gpu, peer_memory, open_driver)
+IBDOCTOR_STORED(SharedMemory, writable, size, free, ptrace_scope)
 IBDOCTOR_STORED(Gid, index, value, roce_version, interface)
-IBDOCTOR_STORED(Port, number, state, physical_state, link, gbps, lanes, lid, sm_lid, gids, pkeys, counters, interfaces)
+IBDOCTOR_STORED(Port, number, state, physical_state, link, gbps, lanes, lid, sm_lid, gids, pkeys, counters, rises, mtu,
+                probe, interfaces)
 IBDOCTOR_STORED(PciLink, lanes, gigatransfers)
 IBDOCTOR_STORED(Pci, address, numa_node, current, capable, virtual_function)
 IBDOCTOR_STORED(Adapter, name, source, driver, model, board_id, firmware, guid, iwarp, verbs_node, pci, ports)
@@ -34,15 +41,16 @@ IBDOCTOR_STORED(Evidence, text, source)
 IBDOCTOR_STORED(DeviceNode, name, path, mode, owner, group, access)
 IBDOCTOR_STORED(Modules, loaded, installed, blocked)
 IBDOCTOR_STORED(Provider, name, library)
-IBDOCTOR_STORED(VerbsLibrary, path, providers)
+IBDOCTOR_STORED(VerbsLibrary, path, providers, abi)
 IBDOCTOR_STORED(LoginLimit, domain, type, bytes, source)
 IBDOCTOR_STORED(System, kernel, distribution, distribution_ids, systemd, memory, modules, verbs, udev_rules,
-                login_limits, daemons, scheduler, slurm_propagates_memlock, packages)
+                login_limits, daemons, scheduler, slurm_propagates_memlock, packages, registration_table, gpu,
+                shared_memory)
 IBDOCTOR_STORED(Stack, kind, version, source, components)
 IBDOCTOR_STORED(Setting, name, value, source)
 IBDOCTOR_STORED(Gap, path, error, timed_out)
 IBDOCTOR_STORED(Node, host, origin, adapters, other_fabrics, interfaces, device_nodes, subject, system, stacks,
-                launch_settings, gaps)
+                launch_settings, gaps, idle_cards, site)
 
 template <typename Value>
 concept Optional = std::same_as<Value, std::optional<typename Value::value_type>>;

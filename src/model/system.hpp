@@ -44,9 +44,15 @@ struct Provider {
   std::optional<std::string> library{};  // empty if it is configured but not installed
 };
 
+// The N of a provider's file name, lib*-rdmavN.so.
+inline std::optional<int> provider_abi(std::string_view file) {
+  return leading_number<int>(cut(file, "-rdmav").second);
+}
+
 struct VerbsLibrary {
   std::optional<std::string> path{};  // empty if libibverbs is not installed
   std::optional<std::vector<Provider>> providers{};
+  std::optional<int> abi{};  // the N of the lib*-rdmavN.so that it loads
 };
 
 // A memlock line of pam_limits.
@@ -55,6 +61,27 @@ struct LoginLimit {
   std::string type{};    // "soft", "hard" or "-"
   std::uint64_t bytes = 0;
   std::string source{};
+};
+
+// The fixed table by which an mlx4 or mthca driver maps registered memory.
+struct RegistrationTable {
+  std::string module{};
+  std::uint64_t entries = 0;
+  std::uint64_t bytes_per_entry = 0;
+};
+
+// NVIDIA's driver is loaded.
+struct Gpu {
+  bool peer_memory = false;
+  std::optional<bool> open_driver{};
+};
+
+// /dev/shm, and Yama's setting.
+struct SharedMemory {
+  std::optional<bool> writable{};
+  std::optional<std::uint64_t> size{};
+  std::optional<std::uint64_t> free{};
+  std::optional<int> ptrace_scope{};
 };
 
 struct System {
@@ -71,6 +98,9 @@ struct System {
   Scheduler scheduler{};           // the one whose commands are installed
   std::optional<bool> slurm_propagates_memlock{};
   std::map<std::string, std::string> packages{};
+  std::optional<RegistrationTable> registration_table{};
+  std::optional<Gpu> gpu{};
+  SharedMemory shared_memory{};
 };
 
 }  // namespace ibdoctor

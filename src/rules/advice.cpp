@@ -26,6 +26,30 @@ ByHand install(const System& system, const Package& package) {
   }
 }
 
+Fix load_module(const System& system, const std::string& module) {
+  const Modules& modules = system.modules;
+  if (modules.installed && !contains(*modules.installed, module)) {
+    return {
+        ByHand{fmt::format("kernel {} has no {}: install its extra modules (linux-modules-extra, kernel-modules), or "
+                           "rebuild the vendor's OFED for it",
+                           system.kernel, module)}};
+  }
+  Fix fix;
+  if (const auto block = modules.blocked.find(module); block != modules.blocked.end()) {
+    fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", block->second.text, block->second.source)});
+  }
+  fix.emplace_back(RunCommand{{"modprobe", module}});
+  if (system.systemd != false)
+    fix.emplace_back(WriteFile{fmt::format("/etc/modules-load.d/ibdoctor-{}.conf", module), module + "\n"});
+  return fix;
+}
+
+bool is_submit_host(const Node& node) {
+  const auto starts_jobs = [](const Process& daemon) { return scheduler_of_daemon(daemon.name) != Scheduler::none; };
+  return node.system.scheduler != Scheduler::none && node.subject.scheduler == Scheduler::none &&
+         std::ranges::none_of(node.system.daemons, starts_jobs);
+}
+
 std::string as_job(Scheduler scheduler, std::string_view command) {
   constexpr std::array k_launchers{"mpirun -n 1", "srun -N 1", "bsub -I", "qsub -I --", "qrsh -V"};
   return fmt::format("{} {}", k_launchers.at(static_cast<size_t>(scheduler)), command);

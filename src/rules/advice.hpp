@@ -20,6 +20,12 @@ struct Package {
 
 ByHand install(const System& system, const Package& package);
 
+// Now and at every boot.
+Fix load_module(const System& system, const std::string& module);
+
+// It has a scheduler's commands, but neither runs its jobs nor is inside one.
+bool is_submit_host(const Node& node);
+
 // The line that runs a command as a job on a compute node.
 std::string as_job(Scheduler scheduler, std::string_view command);
 

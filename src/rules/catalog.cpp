@@ -2,8 +2,10 @@
 
 // clang-format off
 #define IBDOCTOR_RULES(RULE) \
+  RULE(adapter_driver_fault) \
   RULE(kernel_module_missing) \
   RULE(no_rdma_device) \
+  RULE(library_mismatch) \
   RULE(provider_missing) \
   RULE(device_permissions) \
   RULE(no_subnet_manager) \
@@ -11,9 +13,20 @@
   RULE(memlock_limited) \
   RULE(configured_device_absent) \
   RULE(wrong_device_selected) \
+  RULE(gid_index_wrong) \
+  RULE(pkey_mismatch) \
   RULE(rdmacm_no_ip) \
+  RULE(mtu_mismatch) \
   RULE(openib_ucx_conflict) \
   RULE(openib_disabled_by_policy) \
+  RULE(link_degraded) \
+  RULE(pcie_degraded) \
+  RULE(port_errors) \
+  RULE(registered_memory_limit) \
+  RULE(shared_memory_blocked) \
+  RULE(subnet_prefix_default) \
+  RULE(gpudirect_unavailable) \
+  RULE(management_device_exposed) \
   RULE(tcp_fallback) \
   RULE(fabric_not_judged)
 

@@ -33,13 +33,15 @@ std::string conclusion_of(const Case& at, const Findings& findings) {
     default:
       if (at.node.adapters && at.node.adapters->empty() && at.node.other_fabrics.empty())
         return "a job on this host cannot use RDMA.";
-      const bool broken = !findings.empty() && findings.front().severity == Severity::error;
+      const bool faulty = contains(map_to(findings, &Finding::severity), Severity::error);
+      const bool broken = faulty && (at.best.empty() ||
+                                     stacks::lockable_memory(at.node).value_or(k_unlimited) < stacks::k_least_memlock);
       if (broken) return "a job across nodes would fail or use TCP; which of them depends on its MPI library.";
-      return fmt::format(
-          "unknown{}: {}.",
-          at.best.empty() ? ""
-                          : fmt::format(", though no fault was found that rules out {}", in_words(port_names(at.best))),
-          verdict.why);
+      return fmt::format("unknown{}: {}.",
+                         at.best.empty() || faulty ? ""
+                                                   : fmt::format(", though nothing was found that keeps a job from {}",
+                                                                 in_words(port_names(at.best))),
+                         verdict.why);
   }
 }
 
@@ -50,6 +52,10 @@ Strings remarks_on(const Node& node) {
   if (!stacks::lockable_memory(node)) unknown.emplace_back("the memlock limit");
   Strings remarks;
   if (!unknown.empty()) remarks.push_back(fmt::format("Not known, so not judged: {}.", in_words(unknown)));
+  for (const std::string& id : node.site.ignore) {
+    if (find_rule(id) == nullptr)
+      remarks.push_back(fmt::format("{} ignores '{}', which is no rule.", node.site.source, id));
+  }
   const Strings gaps = map_to(node.gaps, [](const Gap& gap) { return fmt::format("{} ({})", gap.path, gap.error); });
   if (!gaps.empty()) remarks.push_back(fmt::format("Could not read {}.", in_words(gaps)));
   return remarks;
@@ -59,10 +65,10 @@ Strings remarks_on(const Node& node) {
 
 Report diagnose(const Node& node) {
   const Case at(node);
-  Findings findings = check_all(at);
-  rank(findings);
-  return {node.host,       context_of(node), port_rows(at), findings, at.verdict, conclusion_of(at, findings),
-          remarks_on(node)};
+  Report report{node.host, context_of(node), port_rows(at), check_all(at), at.verdict, "", remarks_on(node)};
+  report.conclusion = conclusion_of(at, report.findings);
+  settle(report, node.site.ignore);
+  return report;
 }
 
 Findings check_all(const Case& at) {
@@ -82,14 +88,21 @@ Finding signed_by(const Rule& rule, Finding finding) {
   return finding;
 }
 
-void rank(Findings& findings) {
+void settle(Report& report, const Strings& ignored) {
+  Findings& findings = report.findings;
+  const Strings hidden =
+      filter(ignored, [&](const std::string& id) { return contains(map_to(findings, &Finding::id), id); });
+  if (!hidden.empty()) report.remarks.push_back(fmt::format("Found, but ignored as asked: {}.", in_words(hidden)));
+  std::erase_if(findings, [&](const Finding& finding) { return contains(ignored, finding.id); });
+
   std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
     return std::tuple(finding.severity != Severity::note, !is_consequence(finding), finding.severity,
                       finding.confidence);
   });
   for (Finding& finding : findings) {
     const Finding& first = findings.front();
-    if (is_consequence(finding) && !is_consequence(first) && first.confidence != Confidence::possible)
+    if (is_consequence(finding) && !is_consequence(first) && first.confidence != Confidence::possible &&
+        (first.severity == Severity::error || first.count > 0))
       finding.caused_by = first.id;
   }
 }

@@ -14,8 +14,8 @@ Findings check_all(const Case& at);
 // Gives a finding its rule's id, and its scope unless it chose another.
 Finding signed_by(const Rule& rule, Finding finding);
 
-// Puts the best cause first, and a consequence under its cause. Equals keep their order.
-void rank(Findings& findings);
+// Drops the ignored findings, then puts the best cause first and a consequence under it. Equals keep their order.
+void settle(Report& report, const Strings& ignored);
 
 std::vector<PortRow> port_rows(const Case& at);
 

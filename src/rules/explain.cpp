@@ -46,16 +46,16 @@ class Investigation {
     m_general = given ? &m_cases.back() : find_case([](const Node& node) { return node.host.empty(); });
   }
 
-  Report report() {
+  Report report(const Strings& ignored) {
     for (const Case& at : m_cases) take_facts(at);
     // The surest messages go first, so that they can account for the ambiguous ones.
     std::vector<Symptom> symptoms = m_reading.symptoms;
     std::ranges::stable_sort(symptoms, std::greater{}, best_confidence);
     for (const Symptom& symptom : symptoms) weigh(symptom);
-    rank(m_findings);
 
     Report report{.context = map_to(m_reading.stacks, &Stack::title), .findings = m_findings};
     for (const Case& at : m_cases) append(report.ports, port_rows(at));
+    settle(report, ignored);
     name_best_ports(report);
     conclude(report);
     return report;
@@ -184,8 +184,8 @@ class Investigation {
 
 }  // namespace
 
-Report explain(const Reading& reading, const std::optional<Node>& node) {
-  return Investigation(reading, node).report();
+Report explain(const Reading& reading, const std::optional<Node>& node, const Strings& ignored) {
+  return Investigation(reading, node).report(ignored);
 }
 
 }  // namespace ibdoctor::rules

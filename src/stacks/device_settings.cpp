@@ -1,6 +1,7 @@
 #include "stacks/device_settings.hpp"
 
 #include "model/hardware.hpp"
+#include "stacks/ports.hpp"
 
 namespace ibdoctor::stacks {
 namespace {
@@ -49,13 +50,11 @@ bool may_be_interface(const Node& node, const std::string& word) {
   return !has(word, ":") && hardware_of(Adapter{.name = word}).prefix.empty();
 }
 
-// NCCL is loaded by programs, not by MPI, so it may be in use whatever was found.
 bool may_be_read(const Node& node, const DeviceSetting& kind) {
-  const bool stacks_known =
-      std::ranges::any_of(node.stacks, [](const Stack& stack) { return stack.components.has_value(); });
-  if (!stacks_known || kind.stack == StackKind::nccl) return true;
   const Stack* stack = node.stack(kind.stack);
-  return stack != nullptr && (kind.stack != StackKind::open_mpi || stack->built_with("btl:openib"));
+  const bool lacks_openib =
+      kind.stack == StackKind::open_mpi && stack != nullptr && stack->components && !stack->built_with("btl:openib");
+  return may_be_in_use(node, kind.stack) && !lacks_openib;
 }
 
 }  // namespace
@@ -85,6 +84,19 @@ std::vector<DeviceChoice> device_choices(const Node& node, const Settings& setti
     if (choice && may_be_read(node, kind)) choices.push_back(*choice);
   }
   return choices;
+}
+
+bool may_be_in_use(const Node& node, StackKind kind) {
+  const auto is_known = [](const Stack& stack) { return stack.components.has_value(); };
+  return kind == StackKind::nccl || node.stack(kind) != nullptr || std::ranges::none_of(node.stacks, is_known);
+}
+
+Ports chosen_ports(const Node& node, const Settings& settings, StackKind stack) {
+  for (const DeviceSetting& kind : k_device_settings) {
+    const auto choice = kind.stack == stack ? device_choice(node, settings, kind.name) : std::nullopt;
+    if (choice) return filter(best_fabric(node), [&](PortRef port) { return contains(choice->ports, port); });
+  }
+  return best_ports(node);
 }
 
 std::string spell_ports(std::string_view name, const Ports& ports) {

@@ -17,6 +17,12 @@ std::optional<DeviceChoice> device_choice(const Node& node, const Settings& sett
 // All that are set, and that a stack on the node may read.
 std::vector<DeviceChoice> device_choices(const Node& node, const Settings& settings);
 
+// Any stack may be, while none is known. NCCL always may, since programs load it themselves.
+bool may_be_in_use(const Node& node, StackKind kind);
+
+// The ports of the best fabric that the stack's settings leave it.
+Ports chosen_ports(const Node& node, const Settings& settings, StackKind stack);
+
 // The value that makes the setting of that name choose exactly these ports.
 std::string spell_ports(std::string_view name, const Ports& ports);
 

@@ -1,5 +1,7 @@
 #include "stacks/ports.hpp"
 
+#include "model/fabric.hpp"
+
 namespace ibdoctor::stacks {
 namespace {
 
@@ -9,7 +11,7 @@ bool lacks_provider(const Node& node, const Adapter& adapter) {
   if (verbs.path == "") return true;
   if (wanted.empty() || !verbs.providers) return false;
   const Provider* provider = named(*verbs.providers, wanted);
-  return provider == nullptr || provider->library == "";
+  return provider == nullptr || provider->library == "" || has_other_abi(node, adapter);
 }
 
 int fabric_rank(const Node& node, PortRef port) {
@@ -32,6 +34,13 @@ Ports highest(const Ports& ports, Score score) {
 std::optional<std::uint64_t> lockable_memory(const Node& node) {
   if (node.subject.may_lock_any) return k_unlimited;
   return node.subject.memlock ? std::optional(node.subject.memlock->soft) : std::nullopt;
+}
+
+bool has_other_abi(const Node& node, const Adapter& adapter) {
+  const VerbsLibrary& verbs = node.system.verbs;
+  const Provider* provider = named(or_none(verbs.providers), hardware_of(adapter).provider);
+  const auto abi = provider != nullptr ? provider_abi(provider->library.value_or("")) : std::nullopt;
+  return abi && verbs.abi && abi != verbs.abi;
 }
 
 std::vector<DeviceNode> device_nodes_of(const Node& node, const Adapter& adapter) {
@@ -57,17 +66,32 @@ Obstacle obstacle_of(const Node& node, const Adapter& adapter) {
 }
 
 Obstacle obstacle_of(const Node& node, PortRef port) {
+  if (port->probe)
+    return port->probe->carries_traffic()         ? Obstacle::none
+           : port->probe->step <= ProbeStep::list ? Obstacle::no_provider
+                                                  : Obstacle::failed_probe;
   return port.active() || port->state == PortState::unknown ? obstacle_of(node, *port.adapter) : Obstacle::inactive;
 }
 
 std::string describe(Obstacle obstacle) {
-  return std::array{"it is usable", "the port is not active", "it has no node under /dev/infiniband",
-                    "its device node is closed to this user", "libibverbs cannot drive it"}
+  return std::array{"it is usable",
+                    "the port is not active",
+                    "it has no node under /dev/infiniband",
+                    "its device node is closed to this user",
+                    "libibverbs cannot drive it",
+                    "it failed when the probe used it"}
       .at(static_cast<size_t>(obstacle));
 }
 
 Access rdma_cm_access(const Node& node) {
+  const auto failed_channel = [](PortRef port) { return port->probe && port->probe->step == ProbeStep::channel; };
+  if (std::ranges::any_of(ports_of(node), failed_channel)) return Access::denied;
   if (const DeviceNode* device = node.device_node("rdma_cm")) return device->access;
+  const Modules& modules = node.system.modules;
+  const bool loads_on_demand = Version::parse(node.system.kernel) >= Version{5, 3} &&
+                               contains(or_none(modules.installed), "rdma_ucm") &&
+                               !modules.blocked.contains("rdma_ucm");
+  if (loads_on_demand) return Access::unknown;
   return node.device_nodes ? Access::denied : Access::unknown;
 }
 
@@ -76,8 +100,8 @@ Ports judged_ports(const Node& node) {
 }
 
 Ports best_fabric(const Node& node) {
-  return highest(filter(judged_ports(node), std::mem_fn(&PortRef::active)),
-                 [&](PortRef port) { return fabric_rank(node, port); });
+  const auto belongs = [&](PortRef port) { return port.active() && is_on_fabric(node, port, node.site.fabric); };
+  return highest(filter(judged_ports(node), belongs), [&](PortRef port) { return fabric_rank(node, port); });
 }
 
 Ports best_ports(const Node& node) {

@@ -15,12 +15,15 @@ inline constexpr std::uint64_t k_least_memlock = std::uint64_t{64} << 20U;
 // The soft limit that binds the subject: k_unlimited with CAP_IPC_LOCK.
 std::optional<std::uint64_t> lockable_memory(const Node& node);
 
-enum class Obstacle { none, inactive, no_device_node, closed, no_provider };
+enum class Obstacle { none, inactive, no_device_node, closed, no_provider, failed_probe };
 
 // Only what is known counts as an obstacle.
 Obstacle obstacle_of(const Node& node, const Adapter& adapter);
 Obstacle obstacle_of(const Node& node, PortRef port);
 std::string describe(Obstacle obstacle);
+
+// Whether the adapter's provider was built for another libibverbs.
+bool has_other_abi(const Node& node, const Adapter& adapter);
 
 // The nodes under /dev through which MPI reaches the adapter.
 std::vector<DeviceNode> device_nodes_of(const Node& node, const Adapter& adapter);
@@ -31,7 +34,8 @@ Access rdma_cm_access(const Node& node);
 // Those on EFA and the like are left out: ibdoctor does not judge them.
 Ports judged_ports(const Node& node);
 
-// The active ports of the best kind: InfiniBand, else Ethernet with an address, else any Ethernet.
+// The active ports of the site's fabric, if it names one, that are of the best kind: InfiniBand, else Ethernet with an
+// address, else any Ethernet.
 Ports best_fabric(const Node& node);
 
 // The fastest usable ports of the best fabric.

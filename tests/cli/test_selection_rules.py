@@ -50,7 +50,7 @@ def test_a_side_card_that_does_no_harm(bare):
 
 
 def test_a_slower_port_of_the_same_fabric_is_not_wrong(node):
-    assert node.adapter("mlx5_1", rate="56 Gb/sec (4X FDR)").setenv(UCX_NET_DEVICES="mlx5_1:1").check().ids == []
+    assert node.adapter("mlx4_0", rate="56 Gb/sec (4X FDR)").setenv(UCX_NET_DEVICES="mlx4_0:1").check().ids == []
 
 
 def test_rdmacm_with_an_address_or_a_port_without_rdmacm(bare):

@@ -1,6 +1,5 @@
 """Odd files in a tree cost one fact each, and nothing of this host gets in."""
 
-import json
 import os
 
 import pytest
@@ -20,7 +19,7 @@ def test_an_odd_file_costs_one_fact(node, text):
 def test_a_hanging_file_is_reported_and_the_rest_is_read(node):
     os.mkfifo(node.remove(f"{PORT}/rate").root / PORT / "rate")
     report = node.check()
-    assert f"{PORT}/rate" in json.dumps(report)
+    assert report.ids == ["adapter-driver-fault"] and report.says(f"{PORT}/rate")
     assert (report["ports"][0]["state"], report["ports"][0]["gbps"]) == ("active", None)
 
 

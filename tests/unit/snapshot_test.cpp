@@ -14,7 +14,7 @@ RC_GTEST_PROP(Snapshot, DamageGivesAnErrorOrANodeThatCanBeJudged, ()) {
   for (int edits = *rc::gen::inRange(1, 4); edits > 0; --edits) {
     std::string& line = lines[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, lines.size()))];
     const auto value = *rc::gen::element<std::string>("null", "[]", "{}", "-1", "\"\"", "1e99");
-    line = std::string(cut(line, ": ").first) + ": " + value + (line.ends_with(',') ? "," : "");
+    line = fmt::format("{}: {}{}", cut(line, ": ").first, value, line.ends_with(',') ? "," : "");
   }
   try {
     RC_ASSERT(!rules::diagnose(from_snapshot(join(lines, "\n"), "sample")).conclusion.empty());

@@ -2,6 +2,7 @@
 #include "property.hpp"
 #include "sys/worker.hpp"
 #include "util/address.hpp"
+#include "util/error.hpp"
 #include "util/lists.hpp"
 #include "util/version.hpp"
 
@@ -49,6 +50,21 @@ TEST(Address, GidsAndNetworks) {
   EXPECT_FALSE(Address::parse("192.0.2.0/30")->covers(gid));
   EXPECT_TRUE(Address::parse("fe80::1")->is_link_local());
   EXPECT_FALSE(Address::parse("192.0.2.0/33"));
+}
+
+TEST(NodeSet, Expands) {
+  EXPECT_EQ(expand_hosts("r[1-2]n[09-10],login"), (Strings{"r1n09", "r1n10", "r2n09", "r2n10", "login"}));
+  for (const char* bad : {"n[1-", "n1]", "n[]", "n[2-1]", "n[a]", "n[1-99999999999]", "a[1-9999]b[1-9999]"})
+    EXPECT_THROW(expand_hosts(bad), Error) << bad;
+}
+
+RC_GTEST_PROP(NodeSet, ExpandingUndoesFolding, ()) {
+  const auto name = rc::gen::nonEmpty(
+      rc::gen::resize(5, rc::gen::container<std::string>(rc::gen::elementOf(std::string("n0129-.")))));
+  const auto hosts = *rc::gen::container<std::set<std::string>>(name);
+  Strings again = expand_hosts(fold_hosts({hosts.begin(), hosts.end()}));
+  std::ranges::sort(again);
+  RC_ASSERT(again == Strings(hosts.begin(), hosts.end()));
 }
 
 TEST(NodeSet, Folds) {

@@ -8,7 +8,8 @@ constexpr std::string_view k_page = R"(
 A port in state Down has no link. Polling means that it sees no peer: a cable, a transceiver or the switch port.
 Disabled means that it was turned off, or on Ethernet that the interface is down.
 
-It is an error when the node has no working port, or when a setting names only ports that are down. It is a warning
+It is an error when the node has no working port, or fewer than `active_ports` in the site file, or when a setting
+names only ports that are down. It is a warning
 when the port's interface has an IP address, so that somebody meant it to work, and no port of its kind is active.
 Otherwise it is most likely uncabled: a note beside active ports of the same kind, and nothing for a side card.
 )";
@@ -42,10 +43,33 @@ Finding down(const Ports& ports, Severity severity, std::string effect) {
   return finding;
 }
 
+// A port that waits for a subnet manager has a link, and is that rule's business.
+Findings against_site(const Case& at, const Ports& all, const Ports& dead) {
+  const Site& site = at.node.site;
+  const int expected = site.active_ports.value_or(site.fabric.empty() ? 0 : 1);
+  const auto waits = [](PortRef port) { return port->state != PortState::down && !port.active(); };
+  if (all.empty() || at.node.origin == Origin::paste ||
+      std::ssize(at.fabric) + std::ranges::count_if(all, waits) >= expected)
+    return {};
+  const Ports lost =
+      filter(dead, [&](PortRef port) { return at.fabric.empty() || port->link == at.fabric.front()->link; });
+  Finding finding =
+      lost.empty()
+          ? Finding{.fix = {ByHand{
+                        "look for a card that has vanished (lspci, dmesg), or a port that has lost its address"}}}
+          : down(lost, Severity::error, "");
+  finding.summary = fmt::format("{} of the {} expected ports{} {} active", at.fabric.size(), expected,
+                                site.fabric.empty() ? "" : " on " + site.fabric, at.fabric.size() == 1 ? "is" : "are");
+  finding.evidence.push_back({fmt::format("{} are expected", expected), site.source});
+  finding.effect = at.fabric.empty() ? "jobs cannot reach the site's fabric"
+                                     : "jobs run on fewer rails, or fail where they name each";
+  return {finding};
+}
+
 Findings check(const Case& at) {
   const Ports all = stacks::judged_ports(at.node);
   const Ports dead = filter(all, [](PortRef port) { return port->state == PortState::down; });
-  if (dead.empty()) return {};
+  if (Findings missing = against_site(at, all, dead); !missing.empty() || dead.empty()) return missing;
   const bool other_fabric = !at.node.other_fabrics.empty() || all.size() < ports_of(at.node).size();
   if (dead.size() == all.size() && !other_fabric)
     return {down(dead, Severity::error, "the node has no RDMA link, so MPI falls back to TCP or fails")};

@@ -1,4 +1,5 @@
 #include "rules/advice.hpp"
+#include "rules/probes.hpp"
 
 namespace ibdoctor::rules::device_permissions {
 namespace {
@@ -24,14 +25,21 @@ Fix open_nodes(const Strings& paths) {
   return {WriteFile{"/etc/udev/rules.d/99-zz-ibdoctor.rules", std::string(k_udev_rule) + "\n"}, RunCommand{chmod}};
 }
 
+// The modes are right, so a cgroup or a security module is in the way.
+Fix lift_confinement(const Node& node) {
+  if (!node.subject.container.empty()) return {pass_devices(node.subject)};
+  const std::string unit = node.subject.unit.empty() ? "the unit that starts the job" : node.subject.unit;
+  return {
+      ByHand{fmt::format(
+                 "the modes are right, so a cgroup may deny access: in {}, or in the scheduler's device list, allow",
+                 unit),
+             "DeviceAllow=char-infiniband_verbs DeviceAllow=/dev/infiniband/rdma_cm"},
+      ByHand{"if not, see whether SELinux or AppArmor does", "dmesg | grep -iE 'avc:|apparmor.*denied'"}};
+}
+
 Fix fix_for(const Node& node, const std::vector<DeviceNode>& closed) {
   const DeviceNode& first = closed.front();
-  if ((first.mode & 06U) == 06U) {
-    if (!node.subject.container.empty()) return {pass_devices(node.subject)};
-    return {
-        ByHand{"the modes are right, so a cgroup or a security module denies access: allow the RDMA nodes in the "
-               "DeviceAllow= of the unit, or in the scheduler's device list"}};
-  }
+  if ((first.mode & 06U) == 06U) return lift_confinement(node);
   if (first.group != "root" && (first.mode & 060U) == 060U) {
     return {
         ByHand{"as root, add the user to the group that may use the nodes; it counts from the next login",
@@ -89,6 +97,13 @@ Findings check(const Case& at) {
     return device.access == Access::denied &&
            (in_use || (device.name == "rdma_cm" && (!node.adapters || !at.fabric.empty())));
   });
+  if (const Ports refused = failed_probes(at, Blame::permissions); closed.empty() && !refused.empty()) {
+    return {{.severity = at.best.empty() ? Severity::error : Severity::warning,
+             .summary = "the RDMA device nodes cannot be opened, although their modes allow it",
+             .evidence = probe_evidence(refused),
+             .effect = "MPI falls back to TCP or fails",
+             .fix = lift_confinement(node)}};
+  }
   if (closed.empty()) {
     const Ports without_node = hindered(stacks::Obstacle::no_device_node);
     return without_node.empty() ? Findings{} : absent_nodes(at, without_node);

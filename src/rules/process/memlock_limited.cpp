@@ -1,4 +1,5 @@
 #include "rules/advice.hpp"
+#include "rules/probes.hpp"
 #include "rules/process/limit_origin.hpp"
 
 namespace ibdoctor::rules::memlock_limited {
@@ -56,6 +57,7 @@ Findings check(const Case& at) {
                                             : "a job that registers large buffers will fail",
       .fix = origin.fix};
   append(finding.evidence, origin.evidence);
+  append(finding.evidence, probe_evidence(failed_probes(at, Blame::memlock)));
   return {finding};
 }
 

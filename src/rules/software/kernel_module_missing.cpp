@@ -16,29 +16,11 @@ The fix loads the module now and at every boot, and names the line that blocks i
 Linux 4.18 and later removed, so there the fix is a `UCX_TLS` without the `cm` transport, or UCX 1.6 or later.
 )";
 
-Fix load(const System& system, const std::string& module) {
-  const Modules& modules = system.modules;
-  if (modules.installed && !contains(*modules.installed, module)) {
-    return {
-        ByHand{fmt::format("kernel {} has no {}: install its extra modules (linux-modules-extra, kernel-modules), or "
-                           "rebuild the vendor's OFED for it",
-                           system.kernel, module)}};
-  }
-  Fix fix;
-  if (const auto block = modules.blocked.find(module); block != modules.blocked.end()) {
-    fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", block->second.text, block->second.source)});
-  }
-  fix.emplace_back(RunCommand{{"modprobe", module}});
-  if (system.systemd != false)
-    fix.emplace_back(WriteFile{fmt::format("/etc/modules-load.d/ibdoctor-{}.conf", module), module + "\n"});
-  return fix;
-}
-
 Fix avoid_ib_ucm(const System& system) {
   const auto kernel = Version::parse(system.kernel);
   const bool has_it =
       system.modules.installed ? contains(*system.modules.installed, "ib_ucm") : kernel && *kernel < Version{4, 18};
-  Fix fix = has_it ? load(system, "ib_ucm") : Fix{stacks::set("UCX_TLS", "ib,sm,self")};
+  Fix fix = has_it ? load_module(system, "ib_ucm") : Fix{stacks::set("UCX_TLS", "ib,sm,self")};
   fix.emplace_back(ByHand{"or use UCX 1.6 or later, which does not need ib_ucm"});
   return fix;
 }
@@ -50,7 +32,7 @@ Finding missing(const Node& node, const std::string& module, Severity severity, 
                   .evidence = {modules.loaded ? Evidence{module + " is not listed", "/proc/modules"}
                                               : Evidence{"its nodes are absent", "/dev/infiniband"}},
                   .effect = std::move(effect),
-                  .fix = module == "ib_ucm" ? avoid_ib_ucm(node.system) : load(node.system, module)};
+                  .fix = module == "ib_ucm" ? avoid_ib_ucm(node.system) : load_module(node.system, module)};
   if (modules.blocked.contains(module)) finding.evidence.push_back(modules.blocked.at(module));
   return finding;
 }
@@ -95,7 +77,7 @@ std::optional<Finding> suspect(const Case& at, const Symptom& symptom) {
                    module == "ib_ucm"     ? "UCX before 1.6 cannot start without it"
                    : module == "rdma_ucm" ? k_without_rdma_cm
                                           : "programs cannot reach the adapter",
-                   module == "ib_ucm" ? avoid_ib_ucm(at.node.system) : load(at.node.system, module),
+                   module == "ib_ucm" ? avoid_ib_ucm(at.node.system) : load_module(at.node.system, module),
                    fmt::format("lsmod | grep {}, on the compute node", shell_word(module)));
 }
 

@@ -23,15 +23,14 @@ Findings check(const Case& at) {
   const Node& node = at.node;
   if (!node.adapters || !node.adapters->empty() || !node.other_fabrics.empty()) return {};
   const Evidence evidence{"no adapter is listed", "/sys/class/infiniband"};
-  const auto starts_jobs = [](const Process& daemon) { return scheduler_of_daemon(daemon.name) != Scheduler::none; };
-  if (node.system.scheduler != Scheduler::none && node.subject.scheduler == Scheduler::none &&
-      std::ranges::none_of(node.system.daemons, starts_jobs)) {
+  if (is_submit_host(node)) {
     return {{.severity = Severity::note,
              .summary = "this is a submit host without an RDMA adapter",
              .evidence = {evidence},
              .effect = "nothing here tells how the compute nodes are",
              .fix = {ByHand{"check a compute node", as_job(node.system.scheduler, "ibdoctor check")}}}};
   }
+  if (!node.idle_cards.empty()) return {};  // adapter-driver-fault says more
   return {{.summary = "this node has no RDMA adapter",
            .evidence = {evidence},
            .effect = "traffic between nodes can only use TCP",

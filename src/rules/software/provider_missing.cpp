@@ -1,4 +1,5 @@
 #include "rules/advice.hpp"
+#include "rules/probes.hpp"
 
 namespace ibdoctor::rules::provider_missing {
 namespace {
@@ -15,27 +16,33 @@ constexpr Package k_libibverbs{"libibverbs1 ibverbs-providers", "libibverbs", "l
 
 Findings check(const Case& at) {
   const System& system = at.node.system;
-  const Ports ports = filter(
-      at.fabric, [&](PortRef port) { return stacks::obstacle_of(at.node, port) == stacks::Obstacle::no_provider; });
+  const Ports probed = failed_probes(at, Blame::provider);
+  const Ports ports = filter(at.fabric, [&](PortRef port) {
+    if (port->probe) return contains(probed, port);
+    return stacks::obstacle_of(at.node, port) == stacks::Obstacle::no_provider &&
+           !stacks::has_other_abi(at.node, *port.adapter);
+  });
   if (ports.empty()) return {};
+  const std::string name(hardware_of(*ports.front().adapter).provider);
+  const Provider* provider = named(or_none(system.verbs.providers), name);
   Finding finding{
       .severity = at.best.empty() ? Severity::error : Severity::warning,
+      .summary = fmt::format("libibverbs has no provider for {}", ports.front().adapter->name),
+      .evidence = probe_evidence(probed),
       .effect = fmt::format("programs do not see {}, so MPI falls back to TCP or fails", in_words(port_names(ports))),
       .fix = {install(system, k_libibverbs)}};
-  if (system.verbs.path == "") {
+  if (system.verbs.path == "" || (!probed.empty() && probed.front()->probe->step == ProbeStep::load)) {
     finding.summary = "libibverbs is not installed";
-    finding.evidence = {{"no libibverbs.so.1 in any library folder", "/etc/ld.so.conf"}};
-    return {finding};
-  }
-  const std::string name(hardware_of(*ports.front().adapter).provider);
-  finding.summary = fmt::format("libibverbs has no {} provider", name);
-  if (named(or_none(system.verbs.providers), name) != nullptr) {
-    finding.evidence = {
-        {fmt::format("lib{}-rdmav*.so is not installed beside it", name), system.verbs.path.value_or("")}};
-  } else {
-    finding.evidence = {{fmt::format("no file says 'driver {}'", name), "/etc/libibverbs.d"}};
-    finding.fix.emplace(finding.fix.begin(),
-                        WriteFile{fmt::format("/etc/libibverbs.d/{}.driver", name), fmt::format("driver {}\n", name)});
+    if (probed.empty()) finding.evidence = {{"no libibverbs.so.1 in any library folder", "/etc/ld.so.conf"}};
+  } else if (provider != nullptr && provider->library == "") {
+    finding.evidence.push_back(
+        {fmt::format("lib{}-rdmav*.so is not installed beside it", name), system.verbs.path.value_or("")});
+  } else if (provider == nullptr && !name.empty() && system.verbs.providers) {
+    finding.evidence.push_back({fmt::format("no file says 'driver {}'", name), "/etc/libibverbs.d"});
+    ByHand package = install(system, k_libibverbs);
+    package.text = "if the library itself is missing too, " + package.text;
+    finding.fix = {WriteFile{fmt::format("/etc/libibverbs.d/{}.driver", name), fmt::format("driver {}\n", name)},
+                   package};
   }
   return {finding};
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "stacks/device_settings.hpp"
+#include "stacks/gid.hpp"
 #include "stacks/ucx/transports.hpp"
 
 namespace ibdoctor::stacks::ucx {
@@ -29,6 +30,9 @@ std::vector<Resource> open_resources(Model& model, const Transports& transports)
     } else if (names.empty()) {
       model.decide(
           {k_ucx, port.name(), Reason::excluded, "UCX_TLS leaves it no transport", model.settings.find("UCX_TLS")});
+    } else if (const auto index = model.settings.find("UCX_IB_GID_INDEX");
+               port.active() && names_empty_gid(index, *port.port)) {
+      model.decide({k_ucx, port.name(), Reason::other, "UCX_IB_GID_INDEX names an empty slot", index});
     } else if (model.can_use(k_ucx, port)) {
       for (const std::string& name : names) resources.push_back({name, port});
     }

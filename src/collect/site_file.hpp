@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/site.hpp"
+
+namespace ibdoctor::collect {
+
+inline constexpr const char* k_site_file = "/etc/ibdoctor.toml";
+
+// What a site file says about one host. A mistake anywhere in it throws an Error that names the line.
+Site parse_site_file(std::string_view text, const std::string& path, const std::string& host);
+
+}  // namespace ibdoctor::collect

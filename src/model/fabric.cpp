@@ -1,0 +1,36 @@
+#include "model/fabric.hpp"
+
+#include "util/error.hpp"
+
+namespace ibdoctor {
+namespace {
+
+std::optional<Address> network_of(const std::string& fabric) {
+  if (has(fabric, "/")) return Address::parse(fabric);
+  std::string digits = fabric.starts_with("0x") ? fabric.substr(2) : fabric;
+  std::erase(digits, ':');
+  if (digits.size() != 16) return std::nullopt;
+  return Address::parse(fmt::format("{}:{}:{}:{}::/64", digits.substr(0, 4), digits.substr(4, 4), digits.substr(8, 4),
+                                    digits.substr(12)));
+}
+
+}  // namespace
+
+void require_fabric(const std::string& fabric) {
+  if (is_one_of(fabric, {"ib", "roce"}) || network_of(fabric)) return;
+  throw Error(
+      "names no fabric: use ib, roce, a subnet such as 192.0.2.0/24, or a subnet prefix such as 0xfe80000000000001");
+}
+
+bool is_on_fabric(const Node& node, PortRef port, const std::string& fabric) {
+  const auto network = network_of(fabric);
+  if (!network) return fabric.empty() || (fabric == "roce") == (port->link == Link::ethernet);
+  const auto addresses = addresses_of(node, *port.port);
+  if (network->is_ipv4() ? !addresses : !port->gids) return true;
+  Strings own = or_none(addresses);
+  append(own, map_to(or_none(port->gids), &Gid::value));
+  return std::ranges::any_of(
+      own, [&](const std::string& text) { return network->covers(Address::parse(text).value_or(Address{})); });
+}
+
+}  // namespace ibdoctor

@@ -1,0 +1,62 @@
+#include "rules/advice.hpp"
+
+namespace ibdoctor::rules::pcie_degraded {
+namespace {
+
+constexpr std::string_view k_page = R"(
+The card trained at fewer lanes or a lower PCIe generation than it supports. That is a warning when the slot then
+carries less than the port's rate. Lost lanes that cost nothing yet are a note. A newer card in an older slot that is
+still fast enough, and a virtual function, are not reported.
+)";
+
+// Generations 1 and 2 spend a fifth of their transfers on coding.
+double payload_gbps(const PciLink& link) {
+  return *link.lanes * *link.gigatransfers * (*link.gigatransfers < 8 ? 0.8 : 128.0 / 130);
+}
+
+bool is_known(const PciLink& link) {
+  return link.lanes > 0 && link.lanes <= 32 && link.gigatransfers > 0;
+}
+
+Finding narrow(const std::string& device) {
+  return suspicion(
+      fmt::format("the PCIe link of {} is below what the card can do", device),
+      "the slot, not the cable, limits the bandwidth",
+      {ByHand{"reseat the card, or move it to a full-width slot, and check the slot's settings in the BIOS"}},
+      "ibdoctor check, on that node");
+}
+
+Findings check(const Case& at) {
+  Findings findings;
+  Strings done;
+  for (const PortRef port : at.fabric) {
+    const auto& pci = port.adapter->pci;
+    if (!pci || pci->virtual_function || !is_known(pci->current) || !is_known(pci->capable) ||
+        contains(done, port.adapter->name))
+      continue;
+    const double carried = payload_gbps(pci->current);
+    const bool limits = carried < payload_gbps(pci->capable) && carried < 0.95 * port->gbps.value_or(0);
+    if (!limits && pci->current.lanes >= pci->capable.lanes) continue;
+    done.push_back(port.adapter->name);
+    Finding& finding = findings.emplace_back(narrow(port.adapter->name));
+    finding.severity = limits ? Severity::warning : Severity::note;
+    finding.confidence = Confidence::certain;
+    finding.evidence = {{fmt::format("x{} at {} GT/s, of x{} at {} GT/s", *pci->current.lanes,
+                                     *pci->current.gigatransfers, *pci->capable.lanes, *pci->capable.gigatransfers),
+                         port.adapter->source + "/device/current_link_width"}};
+    finding.effect = limits ? fmt::format("the slot carries {:.0f} of the port's {} Gb/s", carried, *port->gbps)
+                            : "none yet: the slot still carries the port's rate";
+  }
+  return findings;
+}
+
+std::optional<Finding> suspect(const Case& /*at*/, const Symptom& symptom) {
+  return narrow(device_in(symptom));
+}
+
+}  // namespace
+
+extern const Rule k_rule{"pcie-degraded", Scope::node, "The adapter's PCIe link is below what it can do",
+                         k_page,          check,       suspect};
+
+}  // namespace ibdoctor::rules::pcie_degraded

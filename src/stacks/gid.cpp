@@ -1,0 +1,33 @@
+#include "stacks/gid.hpp"
+
+namespace ibdoctor::stacks {
+
+const Gid* gid_at(const Port& port, int index) {
+  return first_where(or_none(port.gids), [&](const Gid& gid) { return gid.index == index; });
+}
+
+bool names_empty_gid(const std::optional<Setting>& setting, const Port& port) {
+  const int index = setting ? leading_number<int>(setting->value).value_or(-1) : -1;
+  return index >= 0 && port.gids && gid_at(port, index) == nullptr;
+}
+
+const Gid* best_gid(const Node& node, const Port& port) {
+  const auto subnet = Address::parse(node.site.fabric);
+  const auto reach = [&](const Gid& gid) {
+    const Address address = gid.address();
+    return std::tuple(subnet && subnet->covers(address), !address.is_link_local(), gid.roce_version, address.is_ipv4());
+  };
+  return or_none(port.gids).empty() ? nullptr : &*std::ranges::max_element(*port.gids, {}, reach);
+}
+
+std::optional<int> common_gid_index(const Node& node, const Ports& ports) {
+  std::optional<int> index;
+  for (const PortRef port : ports) {
+    const Gid* gid = best_gid(node, *port.port);
+    if (gid == nullptr || index.value_or(gid->index) != gid->index) return std::nullopt;
+    index = gid->index;
+  }
+  return index;
+}
+
+}  // namespace ibdoctor::stacks

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+// libibverbs and librdmacm are loaded when first used, so that ibdoctor starts on a node that lacks them.
+namespace ibdoctor::verbs {
+
+// Keeps the library loaded for good, since providers cannot be unloaded safely.
+class Library {
+ public:
+  explicit Library(const char* name)
+      : m_handle(dlopen(name, RTLD_NOW | RTLD_GLOBAL)), m_error(m_handle == nullptr ? dlerror() : "") {}
+
+  // Empty if the library and all its functions were found.
+  const std::string& error() const { return m_error; }
+
+ protected:
+  void* symbol(const char* name) {
+    void* address = m_handle != nullptr ? dlsym(m_handle, name) : nullptr;
+    if (address == nullptr && m_error.empty()) m_error = dlerror();
+    return address;
+  }
+
+ private:
+  void* m_handle;
+  std::string m_error;
+};
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses)
+#define IBDOCTOR_IMPORT(prefix, name) \
+  decltype(&::prefix##_##name) name = reinterpret_cast<decltype(name)>(symbol(#prefix "_" #name))
+
+struct Verbs : Library {
+  Verbs() : Library("libibverbs.so.1") {}
+
+  IBDOCTOR_IMPORT(ibv, get_device_list);
+  IBDOCTOR_IMPORT(ibv, open_device);
+  IBDOCTOR_IMPORT(ibv, query_port);
+  IBDOCTOR_IMPORT(ibv, alloc_pd);
+  IBDOCTOR_IMPORT(ibv, reg_mr);
+  IBDOCTOR_IMPORT(ibv, create_cq);
+  IBDOCTOR_IMPORT(ibv, create_qp);
+  IBDOCTOR_IMPORT(ibv, modify_qp);
+};
+
+struct ConnectionManager : Library {
+  ConnectionManager() : Library("librdmacm.so.1") {}
+
+  IBDOCTOR_IMPORT(rdma, create_event_channel);
+};
+
+}  // namespace ibdoctor::verbs
