@@ -1,8 +1,9 @@
 # Debian's pytest belongs to Debian's Python, which may not be the first on PATH.
 PYTEST ?= $(if $(wildcard /usr/bin/pytest-3),/usr/bin/pytest-3,pytest)
+PYTHON ?= $(if $(wildcard /usr/bin/python3),/usr/bin/python3,python3)
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING
 
-.PHONY: all run test lint format clean
+.PHONY: all run test lab lab-full lab-shell lab-up lab-down lab-needs bench lint format clean
 
 all:
 	@scripts/need build
@@ -18,6 +19,25 @@ test:
 	@cmake --build build
 	build/tests/unit/unit_tests --gtest_brief=1
 	$(PYTEST) -q tests/cli
+
+# IBDOCTOR names an executable to try instead of building one.
+lab-needs: $(if $(IBDOCTOR),,all)
+	@scripts/need lab
+
+lab: lab-needs
+	$(PYTEST) -v -m 'not full' tests/lab
+
+lab-full: lab-needs
+	$(PYTEST) -v tests/lab
+
+lab-shell lab-up: lab-needs
+	@$(PYTHON) tests/lab/main.py $(@:lab-%=%)
+
+lab-down:
+	@$(PYTHON) tests/lab/main.py down
+
+bench: lab-needs
+	@PYTHONPATH=tests/lab $(PYTHON) tests/bench/bench.py $(ONLY)
 
 lint:
 	@scripts/need build test lint
