@@ -24,6 +24,8 @@ find_package(Threads REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 # People copy the one executable to a cluster, so all but the C library is linked statically where it can be.
 find_library(RE2_LIBRARY NAMES libre2.a re2 REQUIRED)
+find_library(ELF_LIBRARY NAMES libelf.a elf REQUIRED)
+find_library(INIH_LIBRARY NAMES libinih.a inih REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
 add_library(settings INTERFACE)
@@ -34,7 +36,7 @@ target_compile_definitions(settings INTERFACE IBDOCTOR_VERSION="${PROJECT_VERSIO
 target_compile_options(settings INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections -fdata-sections
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized> $<$<BOOL:${IBDOCTOR_WERROR}>:-Werror>)
 target_link_libraries(settings INTERFACE fmt::fmt-header-only CLI11::CLI11 nlohmann_json::nlohmann_json
-  ${RE2_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  ${RE2_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(core STATIC)
 target_link_libraries(core PUBLIC settings)

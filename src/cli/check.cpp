@@ -8,7 +8,9 @@ int check(const Options& options) {
   Node node = load_node(options);
   node.site.ignore = ignored_rules(options, node.site);
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
-  return deliver(rules::diagnose(node), options);
+  Report report = rules::diagnose(node);
+  report.with_reasons = options.why;
+  return deliver(report, options);
 }
 
 }  // namespace ibdoctor::cli

@@ -22,9 +22,11 @@ class Parser {
     m_app.set_version_flag("--version", "ibdoctor " IBDOCTOR_VERSION)->description("Print the version");
     m_app.footer(k_footer)->require_subcommand(0, 1);
 
-    CLI::App& check_command =
-        add("check", check, "Would a job started from here use RDMA? If not, why?",
-            "srun ibdoctor check\n  ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
+    CLI::App& check_command = add("check", check, "Would a job started from here use RDMA? If not, why?",
+                                  "srun ibdoctor check\n  ibdoctor check --why -- mpirun --mca pml ucx ./app\n  "
+                                  "ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
+    add_launch_line(check_command);
+    check_command.add_flag("--why", m_options.why, "List each transport and port, with why it is taken or dropped");
     add_sources(check_command);
     add_interval(check_command);
     add_ignore(check_command);
@@ -40,10 +42,23 @@ class Parser {
     add_ignore(explain_command);
     add_format(explain_command);
 
+    CLI::App& params_command =
+        add("params", params, "Which settings are in force, and where did each come from?",
+            "ibdoctor params btl\n  ibdoctor params -- mpirun --mca pml ucx -x UCX_TLS=rc ./app");
+    params_command
+        .add_option("PATTERN", m_options.operands, "Only names that contain this; * and ? match as in a shell")
+        ->type_name("")
+        ->expected(0, 1);
+    params_command.add_flag("--all", m_options.all, "Add the defaults, from the installation's ompi_info and ucx_info");
+    add_launch_line(params_command);
+    add_sources(params_command);
+    add_format(params_command);
+
     CLI::App& snapshot_command =
         add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
     snapshot_command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
         ->type_name("FILE");
+    add_launch_line(snapshot_command);
     add_sources(snapshot_command);
     add_interval(snapshot_command);
 
@@ -59,6 +74,11 @@ class Parser {
     if (!about_program && (arguments.empty() || arguments[0].starts_with('-')))
       arguments.insert(arguments.begin(), "check");
     if (!about_program) require_command(arguments[0]);
+    if (const auto dashes = std::ranges::find(arguments, "--");
+        dashes != arguments.end() && contains(m_take_launch_line, arguments[0])) {
+      m_options.launch_line.assign(dashes + 1, arguments.end());
+      arguments.erase(dashes, arguments.end());
+    }
     try {
       m_app.parse(Strings(arguments.rbegin(), arguments.rend()));
     } catch (const CLI::Success& request) {
@@ -103,6 +123,11 @@ class Parser {
     command.add_flag("--no-probe", m_options.no_probe, "Only read files; do not open the adapters");
   }
 
+  void add_launch_line(CLI::App& command) {
+    m_take_launch_line.push_back(command.get_name());
+    command.footer("After --, a program or a whole launch line is read, and not run.\n\n" + command.get_footer());
+  }
+
   void add_interval(CLI::App& command) {
     command.add_option("--interval", m_options.interval, "Watch the error counters for this long")
         ->type_name("SECONDS")
@@ -143,6 +168,7 @@ class Parser {
 
   CLI::App m_app{"Gets MPI jobs onto InfiniBand and RoCE, and says why when they are not.", "ibdoctor"};
   Options m_options;
+  Strings m_take_launch_line;
   std::map<std::string, Command> m_commands;
 };
 

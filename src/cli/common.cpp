@@ -21,32 +21,37 @@ Node gather_node(const Options& options, const collect::Request& request) {
   return collect::gather(tree, request);
 }
 
-report::Colour colour_of_output() {
-  const char* refusal = std::getenv("NO_COLOR");
-  return isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0') ? report::Colour::on
-                                                                                : report::Colour::off;
+Node saved_node(const Options& options, const collect::Request& request) {
+  Node node = from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
+  if (!options.config.empty()) node.site = collect::read_site_file(options.config, node.host);
+  if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
+  if (!request.launch_line.empty())
+    node.launch_settings = settings_in(parse_launch_line(request.launch_line, "command line"));
+  return node;
 }
 
 }  // namespace
 
 Node load_node(const Options& options, collect::Request request) {
-  const std::vector<Stack> assumed = stacks::assumed_stacks(options.stacks);
+  request.assumed_stacks = stacks::assumed_stacks(options.stacks);
+  request.launch_line = options.launch_line;
   request.user = options.user;
   request.site_file = options.config;
   request.interval = std::chrono::duration<double>(options.interval);
   if (options.no_probe) request.groups.erase(collect::Group::probe);
-  Node node = options.from.empty()
-                  ? gather_node(options, request)
-                  : from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
-  if (!options.from.empty() && !options.config.empty()) node.site = collect::read_site_file(options.config, node.host);
-  if (!assumed.empty()) node.stacks = assumed;
-  return node;
+  return options.from.empty() ? gather_node(options, request) : saved_node(options, request);
 }
 
 Strings ignored_rules(const Options& options, const Site& site) {
   Strings ids = site.ignore;
   for (const std::string& id : options.ignore) add_once(ids, std::string(rule_named(id).id));
   return ids;
+}
+
+report::Colour colour_of_output() {
+  const char* refusal = std::getenv("NO_COLOR");
+  return isatty(STDOUT_FILENO) != 0 && (refusal == nullptr || *refusal == '\0') ? report::Colour::on
+                                                                                : report::Colour::off;
 }
 
 void print(std::string_view text) {

@@ -3,6 +3,7 @@
 #include "cli/options.hpp"
 #include "collect/collect.hpp"
 #include "model/report.hpp"
+#include "report/text.hpp"
 #include "rules/rule.hpp"
 
 namespace ibdoctor::cli {
@@ -16,6 +17,7 @@ const rules::Rule& rule_named(const std::string& id);
 // Those of the site and of --ignore.
 Strings ignored_rules(const Options& options, const Site& site);
 
+report::Colour colour_of_output();
 void print(std::string_view text);
 
 // Prints the report in the chosen format, and returns the exit status that its findings call for.

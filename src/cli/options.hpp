@@ -19,7 +19,10 @@ struct Options {
   bool no_probe = false;
   double interval = 0;
   std::string output = "-";
+  bool why = false;
+  bool all = false;
   Strings operands{};
+  Strings launch_line{};  // what follows "--"
 };
 
 inline constexpr int k_could_not_run = 3;
@@ -27,6 +30,7 @@ inline constexpr int k_could_not_run = 3;
 // Each returns the exit status, or throws an Error.
 int check(const Options& options);
 int explain(const Options& options);
+int params(const Options& options);
 int snapshot(const Options& options);
 int list_rules(const Options& options);
 

@@ -6,6 +6,7 @@
 
 #include "collect/adapter_files.hpp"
 #include "model/snapshot.hpp"
+#include "stacks/settings.hpp"
 #include "sys/worker.hpp"
 
 namespace ibdoctor::collect {
@@ -67,11 +68,11 @@ void attempt_reading(const sys::Tree& tree, std::vector<AdapterJob>& jobs, const
 
 // The kernel fills tables from the front. Holes appear where another network namespace owns the slots.
 bool needs_whole_tables(const sys::Tree& tree, const Node& node) {
-  const auto names_far_slot = [](const auto& variable) {
-    return has(lower(variable.first), "gid_i") && leading_number(variable.second) >= k_empty_slots_at_end;
+  const auto names_far_slot = [](const Setting& setting) {
+    return has(lower(setting.name), "gid_i") && leading_number(setting.value) >= k_empty_slots_at_end;
   };
   return !tree.live() || !node.subject.container.empty() ||
-         std::ranges::any_of(node.subject.environment, names_far_slot);
+         std::ranges::any_of(stacks::Settings(node).all(), names_far_slot);
 }
 
 }  // namespace
@@ -81,6 +82,8 @@ void read_adapters(sys::Tree& tree, Node& node, Depth depth) {
   if (!tree.files_in("/sys/class/cxi").empty()) node.other_fabrics.emplace_back("Slingshot");
   const auto names = tree.list(folder);
   if (!tree.exists("/sys/class") || tree.failures().contains(folder)) return;
+
+  if (!names && !tree.live() && tree.exists("/dev/infiniband/uverbs0")) return;  // it exists, but was not captured
 
   std::vector<AdapterJob> jobs;
   for (const std::string& name : or_none(names)) {

@@ -11,10 +11,14 @@
 #include "collect/modules.hpp"
 #include "collect/processes.hpp"
 #include "collect/site_file.hpp"
+#include "collect/slurm.hpp"
+#include "collect/stacks/detect.hpp"
+#include "collect/stacks/settings.hpp"
 #include "collect/subject.hpp"
 #include "collect/system.hpp"
 #include "collect/verbs_library.hpp"
 #include "model/node_set.hpp"
+#include "model/variables.hpp"
 #include "stacks/ports.hpp"
 #include "sys/file.hpp"
 #include "verbs/probe.hpp"
@@ -47,6 +51,21 @@ void watch_counters(sys::Tree& tree, Node& node, std::chrono::duration<double> i
       }
     }
   }
+}
+
+void read_stacks(sys::Tree& tree, const Request& request, const std::string& process, Environment environment,
+                 Node& node) {
+  const LaunchLine line = parse_launch_line(request.launch_line, "command line");
+  node.launch_settings = settings_in(line);
+  for (const Setting& variable : line.variables | std::views::reverse) environment[variable.name] = variable.value;
+  const stacks::Places places{value_of(environment, "HOME"),
+                              tree.live() ? tree.resolve(process + "/cwd").value_or("") : value_of(environment, "PWD")};
+  detect_stacks(tree, environment, places.working, line, node);
+  if (node.launch.launcher == Launcher::srun && node.launch.pmi.empty())
+    node.launch.pmi = default_pmi(tree, environment);
+  if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
+  read_settings(tree, places, node);
+  if (tree.live() && request.groups.contains(Group::software)) confirm_names(node);
 }
 
 // A missing provider is left for the probe to confirm: it sees what the loader really finds.
@@ -84,6 +103,7 @@ Node gather(sys::Tree& tree, const Request& request) {
   const bool is_root = node.subject.uid == 0 && node.subject.container.empty() && !request.pid;
   if (is_root || !request.user.empty()) stand_in_for_user(tree, node, request.user);
 
+  if (request.groups.contains(Group::stacks)) read_stacks(tree, request, process, environment, node);
   read_adapters(tree, node, request.groups.contains(Group::counters) ? Depth::counters : Depth::links);
   if (request.interval.count() > 0 && node.adapters) watch_counters(tree, node, request.interval);
   read_interfaces(tree, node);

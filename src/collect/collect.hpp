@@ -13,16 +13,19 @@ enum class Group {
   counters,
   software,  // modules, providers, udev rules, the distribution
   origins,   // where the subject's limits come from
+  stacks,    // the MPI library, and its configuration files
   packages,
   probe,  // really use the ports, on a live host
 };
 
 struct Request {
-  std::set<Group> groups{Group::counters, Group::software, Group::origins, Group::probe};
+  std::set<Group> groups{Group::counters, Group::software, Group::origins, Group::stacks, Group::probe};
   std::optional<int> pid{};                  // another process, instead of this one
   std::string user{};                        // a job of that user, instead of this process
   std::chrono::duration<double> interval{};  // for which to watch the counters
-  std::string site_file{};                   // instead of the tree's own
+  Strings launch_line{};
+  std::vector<Stack> assumed_stacks{};  // instead of those that are found
+  std::string site_file{};              // instead of the tree's own
 };
 
 Node gather(sys::Tree& tree, const Request& request);

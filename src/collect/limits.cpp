@@ -1,7 +1,6 @@
 #include "collect/limits.hpp"
 
 #include "collect/config_lines.hpp"
-#include "model/variables.hpp"
 #include "util/lists.hpp"
 
 namespace ibdoctor::collect {
@@ -16,23 +15,6 @@ std::vector<LoginLimit> read_login_limits(sys::Tree& tree) {
     if (const auto bytes = limit_value(words[3], 1024)) limits.push_back({words[0], words[1], *bytes, line.source});
   }
   return limits;
-}
-
-std::optional<bool> slurm_propagates_memlock(sys::Tree& tree, const Environment& environment) {
-  const Strings places{value_of(environment, "SLURM_CONF"), "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                       "/run/slurm/conf/slurm.conf"};
-  const std::string* path =
-      first_where(places, [&](const std::string& one) { return !one.empty() && tree.exists(one); });
-  if (path == nullptr) return std::nullopt;
-  std::optional<bool> propagates = true;
-  for (const Evidence& line : config_lines(tree, {*path})) {
-    const std::string text = lower(line.text);
-    const bool lists_memlock = has(text, "memlock") || has(text, "=all");
-    if (text.starts_with("propagateresourcelimitsexcept")) return !lists_memlock;
-    if (text.starts_with("propagateresourcelimits")) return lists_memlock;
-    if (text.starts_with("include")) propagates.reset();
-  }
-  return propagates;
 }
 
 }  // namespace ibdoctor::collect

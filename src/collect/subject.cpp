@@ -117,6 +117,10 @@ void stand_in_for_user(sys::Tree& tree, Node& node, const std::string& user) {
   for (const unsigned gid : subject.groups) domains.push_back("@" + group_name(tree, gid));
   domains.push_back(user);
   take_login_limit(node.system, domains, subject);
+  // With lines only for certain users or groups, root's own limit says nothing about an unnamed user's.
+  if (user.empty() && !node.system.login_limits.empty() &&
+      !contains(map_to(node.system.login_limits, &LoginLimit::domain), "*"))
+    subject.memlock.reset();
 }
 
 }  // namespace ibdoctor::collect

@@ -1,5 +1,5 @@
 #include "logs/pastes.hpp"
-#include "model/variables.hpp"
+#include "model/launch.hpp"
 
 namespace ibdoctor::logs {
 namespace {
@@ -9,21 +9,12 @@ void take_host(Pastes& pastes, const Sighting& at) {
 }
 
 void take_variable(Pastes& pastes, const Sighting& at) {
-  pastes.add_setting({at.detail("name"), at.detail("value"), at.source});
+  pastes.add_setting({at.detail("name"), at.detail("value"), at.source, Layer::launch_line});
 }
 
 void take_launch_line(Pastes& pastes, const Sighting& at) {
-  const Strings words = split(at.detail("options"));
-  for (size_t i = 0; i + 1 < words.size(); ++i) {
-    const std::string_view option = words[i].starts_with('-') ? trim(words[i], "-") : "";
-    const auto [name, value] = cut(words[i + 1], "=");
-    if (is_one_of(option, {"x", "env", "genv"}) && !value.empty()) {
-      pastes.add_setting({std::string(name), std::string(value), at.source});
-    } else if (i + 2 < words.size() && is_one_of(option, {"mca", "gmca", "env", "genv"})) {
-      pastes.add_setting(
-          {std::string(option.ends_with("mca") ? k_mca_prefix : "") + words[i + 1], words[i + 2], at.source});
-    }
-  }
+  for (const Setting& setting : parse_launch_line(split("mpirun" + at.detail("options")), at.source).variables)
+    pastes.add_setting(setting);
 }
 
 template <StackKind kind>

@@ -33,6 +33,12 @@ std::string PortRef::network() const {
   return std::array{"unknown", "InfiniBand", "Ethernet"}.at(static_cast<size_t>(port->link));
 }
 
+bool is_submit_host(const Node& node) {
+  const auto starts_jobs = [](const Process& daemon) { return scheduler_of_daemon(daemon.name) != Scheduler::none; };
+  return node.system.scheduler != Scheduler::none && node.subject.scheduler == Scheduler::none &&
+         std::ranges::none_of(node.system.daemons, starts_jobs);
+}
+
 Ports ports_of(const Node& node) {
   Ports ports;
   for (const Adapter& adapter : or_none(node.adapters)) {

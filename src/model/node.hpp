@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "model/adapter.hpp"
+#include "model/launch.hpp"
 #include "model/process.hpp"
 #include "model/site.hpp"
 #include "model/stack.hpp"
@@ -37,11 +38,14 @@ struct Node {
   System system{};
   std::vector<Stack> stacks{};
   std::vector<Setting> launch_settings{};  // as variables: "--mca btl x" is OMPI_MCA_btl
+  std::vector<Setting> file_settings{};    // the same, the strongest first
+  Launch launch{};
   std::vector<Gap> gaps{};
   std::vector<Card> idle_cards{};
   Site site{};
 
   const Stack* stack(StackKind kind) const;
+  const Stack* mpi() const { return first_where(stacks, std::mem_fn(&Stack::is_mpi)); }
   const DeviceNode* device_node(std::string_view name) const { return named(or_none(device_nodes), name); }
   const Interface* interface(std::string_view name) const { return named(or_none(interfaces), name); }
 };
@@ -61,6 +65,9 @@ struct PortRef {
 };
 
 using Ports = std::vector<PortRef>;
+
+// It has a scheduler's commands, but neither runs its jobs nor is inside one.
+bool is_submit_host(const Node& node);
 
 Ports ports_of(const Node& node);
 Strings port_names(const Ports& ports);

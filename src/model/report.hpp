@@ -28,7 +28,9 @@ struct Report {
   Findings findings{};  // the best cause first
   Verdict verdict{};
   std::string conclusion{};
-  Strings remarks{};  // what could not be judged, and how to learn more
+  bool with_reasons = false;  // text shows each decision; JSON always does
+  Strings remarks{};          // what could not be judged, and how to learn more
+  std::vector<Stack> stacks{};
 };
 
 }  // namespace ibdoctor

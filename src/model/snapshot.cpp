@@ -46,11 +46,12 @@ IBDOCTOR_STORED(LoginLimit, domain, type, bytes, source)
 IBDOCTOR_STORED(System, kernel, distribution, distribution_ids, systemd, memory, modules, verbs, udev_rules,
                 login_limits, daemons, scheduler, slurm_propagates_memlock, packages, registration_table, gpu,
                 shared_memory)
-IBDOCTOR_STORED(Stack, kind, version, source, components)
-IBDOCTOR_STORED(Setting, name, value, source)
+IBDOCTOR_STORED(Stack, kind, version, source, components, library, config_folder, confirmed_names)
+IBDOCTOR_STORED(Setting, name, value, source, layer)
+IBDOCTOR_STORED(Launch, launcher, source, program, pmi, remote, forwarded)
 IBDOCTOR_STORED(Gap, path, error, timed_out)
 IBDOCTOR_STORED(Node, host, origin, adapters, other_fabrics, interfaces, device_nodes, subject, system, stacks,
-                launch_settings, gaps, idle_cards, site)
+                launch_settings, file_settings, launch, gaps, idle_cards, site)
 
 template <typename Value>
 concept Optional = std::same_as<Value, std::optional<typename Value::value_type>>;

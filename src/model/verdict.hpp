@@ -26,6 +26,7 @@ enum class Reason {
   no_address,
   no_rdma_cm,
   no_per_peer_queue,
+  bad_queues,
   needs_ib_ucm,
   uncertain,  // a fact that it depends on is unknown
   other,
@@ -45,6 +46,9 @@ struct Verdict {
   std::string through{};  // the candidate that carries the traffic
   std::string why{};      // the deciding step
   std::vector<Decision> decisions{};
+
+  // Or would be, if all that is unknown is in order.
+  bool on_rdma() const { return transport == Transport::rdma || (transport == Transport::unknown && !ports.empty()); }
 };
 
 }  // namespace ibdoctor

@@ -60,6 +60,26 @@ Json port_json(const PortRow& port) {
           {"addresses", port.addresses}, {"best", port.best}};
 }
 
+Json decision_json(const Decision& decision) {
+  return {{"candidate", decision.candidate},
+          {"port", decision.port},
+          {"taken", decision.reason == Reason::taken},
+          {"why", decision.why},
+          {"source", decision.setting ? decision.setting->source : ""}};
+}
+
+Json stack_json(const Stack& stack) {
+  return {{"name", name_of(stack.kind)},
+          {"version", stack.version},
+          {"library", stack.library},
+          {"components", or_null(stack.components)}};
+}
+
+Json setting_json(const Setting& setting) {
+  return {
+      {"name", setting.name}, {"value", setting.value}, {"source", setting.source}, {"layer", name_of(setting.layer)}};
+}
+
 // All ASCII, so that no control character from a log reaches a terminal.
 std::string document(const Json& members) {
   Json whole{{"schema", 1}};
@@ -73,15 +93,28 @@ std::string as_json(const Report& report) {
   const Verdict& verdict = report.verdict;
   return document({{"host", report.host},
                    {"context", report.context},
+                   {"stacks", map_to(report.stacks, stack_json)},
                    {"verdict",
                     {{"transport", name_of(verdict.transport)},
                      {"ports", verdict.ports},
                      {"through", verdict.through},
                      {"why", verdict.why},
-                     {"summary", report.conclusion}}},
+                     {"summary", report.conclusion},
+                     {"decisions", map_to(verdict.decisions, decision_json)}}},
                    {"findings", map_to(report.findings, finding_json)},
                    {"ports", map_to(report.ports, port_json)},
                    {"remarks", report.remarks}});
+}
+
+std::string as_json(const std::vector<Resolved>& settings, const Report& report) {
+  const auto resolved_json = [](const Resolved& setting) {
+    Json json = setting_json(setting);
+    json["overrides"] = map_to(setting.overrides, setting_json);
+    return json;
+  };
+  return document({{"params", map_to(settings, resolved_json)},
+                   {"stacks", map_to(report.stacks, stack_json)},
+                   {"findings", map_to(report.findings, finding_json)}});
 }
 
 std::string as_json(const std::vector<RulePage>& pages) {

@@ -14,6 +14,7 @@ struct RulePage {
 };
 
 std::string as_json(const Report& report);
+std::string as_json(const std::vector<Resolved>& settings, const Report& report);
 std::string as_json(const std::vector<RulePage>& pages);
 
 }  // namespace ibdoctor::report

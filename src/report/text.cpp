@@ -59,12 +59,34 @@ std::string finding_text(const Finding& finding, const Report& report, Colour co
   return text + labelled("fix:", fix_lines(finding.fix));
 }
 
+std::string decision_table(const std::vector<Decision>& decisions) {
+  std::vector<Strings> rows{{"CANDIDATE", "PORT", "OUTCOME", "WHY"}};
+  for (const Decision& decision : decisions) {
+    rows.push_back({decision.candidate, decision.port, decision.reason == Reason::taken ? "taken" : "dropped",
+                    decision.why + (decision.setting ? fmt::format("  [{}]", decision.setting->source) : "")});
+  }
+  return as_table(rows, "  ");
+}
+
+// The heading, a table, and the findings.
+Strings around(const std::string& table, const Report& report, Colour colour) {
+  Strings heading = report.context;
+  if (!report.host.empty()) heading.insert(heading.begin(), report.host);
+  Strings blocks;
+  if (!heading.empty()) blocks.push_back(painted(join(heading, " · "), "1", colour) + "\n");
+  if (!table.empty()) blocks.push_back(table);
+  for (const Finding& finding : report.findings) {
+    if (finding.caused_by.empty()) blocks.push_back(finding_text(finding, report, colour));
+  }
+  return blocks;
+}
+
 }  // namespace
 
 std::string as_table(const std::vector<Strings>& rows, std::string_view indent) {
   std::map<size_t, size_t> widths;
   for (const Strings& row : rows) {
-    for (size_t column = 0; column < row.size(); ++column)
+    for (size_t column = 0; column + 1 < row.size(); ++column)
       widths[column] = std::max(widths[column], row[column].size());
   }
   std::string text;
@@ -78,17 +100,29 @@ std::string as_table(const std::vector<Strings>& rows, std::string_view indent) 
 }
 
 std::string as_text(const Report& report, Colour colour) {
-  Strings heading = report.context;
-  if (!report.host.empty()) heading.insert(heading.begin(), report.host);
-  Strings blocks;
-  if (!heading.empty()) blocks.push_back(painted(join(heading, " · "), "1", colour) + "\n");
-  if (!report.ports.empty()) blocks.push_back(port_table(report.ports));
-  for (const Finding& finding : report.findings) {
-    if (finding.caused_by.empty()) blocks.push_back(finding_text(finding, report, colour));
-  }
+  Strings blocks = around(report.ports.empty() ? "" : port_table(report.ports), report, colour);
+  if (report.with_reasons && !report.verdict.decisions.empty())
+    blocks.push_back(decision_table(report.verdict.decisions));
   if (!report.remarks.empty()) blocks.push_back(join(map_to(report.remarks, printable), "\n") + "\n");
   blocks.push_back(painted("Verdict:", "1", colour) + " " + printable(report.conclusion) + "\n");
   return join(blocks, "\n");
+}
+
+std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour) {
+  // One long value would push every source off the screen.
+  constexpr size_t k_widest = 48;
+  std::vector<Strings> rows{{"SETTING", "FROM"}};
+  const auto add = [&](const std::string& text, const std::string& source) {
+    rows.push_back(text.size() > k_widest ? Strings{fmt::format("{}  {}", text, source)} : Strings{text, source});
+  };
+  for (const Resolved& setting : settings) {
+    add(fmt::format("{} = {}", setting.name, setting.value), setting.source);
+    for (const Setting& beaten : setting.overrides) add("  overrides " + beaten.value, beaten.source);
+  }
+  return join(
+      around(settings.empty() ? "No such setting is made; --all lists the defaults too.\n" : as_table(rows, "  "),
+             report, colour),
+      "\n");
 }
 
 }  // namespace ibdoctor::report

@@ -10,6 +10,9 @@ enum class Colour { off, on };
 
 std::string as_text(const Report& report, Colour colour);
 
+// Settings, under the heading of a report and above its findings.
+std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour);
+
 // Rows of cells, in columns that line up.
 std::string as_table(const std::vector<Strings>& rows, std::string_view indent);
 

@@ -36,6 +36,9 @@ Fix load_module(const System& system, const std::string& module) {
   }
   Fix fix;
   if (const auto block = modules.blocked.find(module); block != modules.blocked.end()) {
+    if (block->second.source == "/proc/cmdline")
+      return {ByHand{fmt::format("as root, take {} out of '{}' in the boot loader's kernel options, and reboot", module,
+                                 block->second.text)}};
     fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", block->second.text, block->second.source)});
   }
   fix.emplace_back(RunCommand{{"modprobe", module}});
@@ -44,10 +47,15 @@ Fix load_module(const System& system, const std::string& module) {
   return fix;
 }
 
-bool is_submit_host(const Node& node) {
-  const auto starts_jobs = [](const Process& daemon) { return scheduler_of_daemon(daemon.name) != Scheduler::none; };
-  return node.system.scheduler != Scheduler::none && node.subject.scheduler == Scheduler::none &&
-         std::ranges::none_of(node.system.daemons, starts_jobs);
+bool is_submit_host_off_fabric(const Node& node) {
+  return is_submit_host(node) &&
+         std::ranges::all_of(ports_of(node), [](PortRef port) { return port->link == Link::ethernet; });
+}
+
+bool blocks_all_drivers(const Node& node) {
+  const Modules& modules = node.system.modules;
+  return node.adapters && node.adapters->empty() && !is_submit_host(node) && modules.blocked.contains("ib_uverbs") &&
+         !contains(or_none(modules.loaded), "ib_uverbs");
 }
 
 std::string as_job(Scheduler scheduler, std::string_view command) {
@@ -70,6 +78,15 @@ Ports ports_in(const Case& at, const Symptom& symptom) {
   const Ports listed =
       filter(all, [&](PortRef port) { return is_one_of(symptom.port(), {port.name(), port.adapter->name}); });
   return listed.empty() ? all : listed;
+}
+
+std::vector<Evidence> dropped_candidates(const Verdict& verdict) {
+  std::vector<Evidence> evidence;
+  for (const Decision& decision : verdict.decisions) {
+    const std::string text = fmt::format("{}: {}", trim(decision.candidate + " " + decision.port), decision.why);
+    if (decision.reason != Reason::taken) evidence.push_back({text, decision.setting ? decision.setting->source : ""});
+  }
+  return evidence;
 }
 
 ByHand pass_devices(const Subject& subject) {

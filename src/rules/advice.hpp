@@ -23,8 +23,11 @@ ByHand install(const System& system, const Package& package);
 // Now and at every boot.
 Fix load_module(const System& system, const std::string& module);
 
-// It has a scheduler's commands, but neither runs its jobs nor is inside one.
-bool is_submit_host(const Node& node);
+// A submit host's Ethernet cards may be able to do RDMA without being meant to.
+bool is_submit_host_off_fabric(const Node& node);
+
+// There is no adapter, and ib_uverbs, which every recent driver links to, is blocked.
+bool blocks_all_drivers(const Node& node);
 
 // The line that runs a command as a job on a compute node.
 std::string as_job(Scheduler scheduler, std::string_view command);
@@ -37,6 +40,9 @@ std::string device_in(const Symptom& symptom);
 
 // The ports of the node that a message is about: all, if it named none that exists.
 Ports ports_in(const Case& at, const Symptom& symptom);
+
+// Each transport and port that the stack dropped, with the reason.
+std::vector<Evidence> dropped_candidates(const Verdict& verdict);
 
 // How to give a container the RDMA device nodes.
 ByHand pass_devices(const Subject& subject);

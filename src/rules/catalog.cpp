@@ -11,11 +11,18 @@
   RULE(no_subnet_manager) \
   RULE(port_down) \
   RULE(memlock_limited) \
+  RULE(pmi_mismatch) \
+  RULE(built_without_rdma) \
+  RULE(setting_ignored) \
   RULE(configured_device_absent) \
   RULE(wrong_device_selected) \
   RULE(gid_index_wrong) \
   RULE(pkey_mismatch) \
   RULE(rdmacm_no_ip) \
+  RULE(transport_restricted) \
+  RULE(openib_receive_queues_invalid) \
+  RULE(rdmacm_needs_per_peer_queue) \
+  RULE(tcp_interface_wrong) \
   RULE(mtu_mismatch) \
   RULE(openib_ucx_conflict) \
   RULE(openib_disabled_by_policy) \
@@ -28,6 +35,7 @@
   RULE(gpudirect_unavailable) \
   RULE(management_device_exposed) \
   RULE(tcp_fallback) \
+  RULE(no_transport) \
   RULE(fabric_not_judged)
 
 #define IBDOCTOR_DECLARE(name) namespace name { extern const Rule k_rule; }

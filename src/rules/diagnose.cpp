@@ -1,5 +1,6 @@
 #include "rules/diagnose.hpp"
 
+#include "model/variables.hpp"
 #include "rules/catalog.hpp"
 
 namespace ibdoctor::rules {
@@ -7,6 +8,20 @@ namespace {
 
 bool is_consequence(const Finding& finding) {
   return finding.id == "tcp-fallback";
+}
+
+// Over ssh, Open MPI's mpirun passes on only its own variables.
+void remind_of_forwarding(const Node& node, Fix& fix) {
+  if (node.stack(StackKind::open_mpi) == nullptr || node.subject.scheduler != Scheduler::none ||
+      node.launch.launcher == Launcher::srun)
+    return;
+  Strings options;
+  for (const FixStep& step : fix) {
+    const auto* variable = std::get_if<SetVariable>(&step);
+    if (variable != nullptr && variable->value && !variable->name.starts_with(k_mca_prefix))
+      options.push_back("-x " + variable->name);
+  }
+  if (!options.empty()) fix.emplace_back(ByHand{"and outside a scheduler, add to mpirun", join(options, " ")});
 }
 
 Strings context_of(const Node& node) {
@@ -17,7 +32,11 @@ Strings context_of(const Node& node) {
   if (!subject.container.empty()) context.push_back(subject.container + " container");
   if (subject.kind == SubjectKind::user)
     context.push_back("judged for " + (subject.user.empty() ? "an ordinary user" : subject.user));
-  if (!node.stacks.empty()) context.push_back(join(map_to(node.stacks, &Stack::title)));
+  const auto has_version = [&](const Stack& stack) {
+    return !stack.version.empty() || stack.library.empty() || stack.is_mpi();
+  };
+  if (const auto shown = filter(node.stacks, has_version); !shown.empty())
+    context.push_back(join(map_to(shown, &Stack::title)));
   return context;
 }
 
@@ -51,6 +70,10 @@ Strings remarks_on(const Node& node) {
   if (!node.device_nodes) unknown.emplace_back("access to the device nodes");
   if (!stacks::lockable_memory(node)) unknown.emplace_back("the memlock limit");
   Strings remarks;
+  if (const Stack* mpi = node.mpi(); mpi != nullptr && !mpi->library.empty() && node.launch.program.empty()) {
+    remarks.push_back(
+        fmt::format("Judged for the MPI of {}, since no program that loads one was named after --.", mpi->source));
+  }
   if (!unknown.empty()) remarks.push_back(fmt::format("Not known, so not judged: {}.", in_words(unknown)));
   for (const std::string& id : node.site.ignore) {
     if (find_rule(id) == nullptr)
@@ -65,7 +88,8 @@ Strings remarks_on(const Node& node) {
 
 Report diagnose(const Node& node) {
   const Case at(node);
-  Report report{node.host, context_of(node), port_rows(at), check_all(at), at.verdict, "", remarks_on(node)};
+  Report report{node.host, context_of(node), port_rows(at), check_all(at), at.verdict, "",
+                false,     remarks_on(node), node.stacks};
   report.conclusion = conclusion_of(at, report.findings);
   settle(report, node.site.ignore);
   return report;
@@ -76,6 +100,7 @@ Findings check_all(const Case& at) {
   for (const Rule* rule : catalog()) {
     for (Finding& finding : rule->check != nullptr ? rule->check(at) : Findings{}) {
       if (!at.node.host.empty()) finding.hosts = {at.node.host};
+      remind_of_forwarding(at.node, finding.fix);
       all.push_back(signed_by(*rule, std::move(finding)));
     }
   }
@@ -93,7 +118,10 @@ void settle(Report& report, const Strings& ignored) {
   const Strings hidden =
       filter(ignored, [&](const std::string& id) { return contains(map_to(findings, &Finding::id), id); });
   if (!hidden.empty()) report.remarks.push_back(fmt::format("Found, but ignored as asked: {}.", in_words(hidden)));
-  std::erase_if(findings, [&](const Finding& finding) { return contains(ignored, finding.id); });
+  const bool has_cause = std::ranges::count(findings, Severity::error, &Finding::severity) > 1;
+  std::erase_if(findings, [&](const Finding& finding) {
+    return contains(ignored, finding.id) || (has_cause && finding.id == "no-transport");
+  });
 
   std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
     return std::tuple(finding.severity != Severity::note, !is_consequence(finding), finding.severity,

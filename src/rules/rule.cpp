@@ -16,10 +16,6 @@ std::vector<Decision> Case::decisions(Reason reason) const {
   return filter(verdict.decisions, [&](const Decision& decision) { return decision.reason == reason; });
 }
 
-bool Case::on_rdma() const {
-  return verdict.transport == Transport::rdma || (verdict.transport == Transport::unknown && !verdict.ports.empty());
-}
-
 bool Case::logged(std::string_view signature) const {
   return std::ranges::any_of(symptoms,
                              [&](const Symptom& symptom) { return symptom.signature.starts_with(signature); });

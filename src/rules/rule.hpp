@@ -25,7 +25,7 @@ struct Case {
   Ports best;
 
   std::vector<Decision> decisions(Reason reason) const;
-  bool on_rdma() const;  // or would be, if all that is unknown is in order
+
   bool logged(std::string_view signature) const;
   std::optional<Version> version(StackKind kind) const;
 };

@@ -1,9 +1,13 @@
 #include "stacks/ports.hpp"
 
+#include <bit>
+
 #include "model/fabric.hpp"
 
 namespace ibdoctor::stacks {
 namespace {
+
+constexpr int k_roce_headers = 96;
 
 bool lacks_provider(const Node& node, const Adapter& adapter) {
   const VerbsLibrary& verbs = node.system.verbs;
@@ -57,10 +61,12 @@ Obstacle obstacle_of(const Node& node, const Adapter& adapter) {
   const auto nodes = device_nodes_of(node, adapter);
   const auto is_denied = [](const DeviceNode& device) { return device.access == Access::denied; };
   if (node.device_nodes && nodes.empty()) return Obstacle::no_device_node;
-  if (adapter.verbs_node.empty() ? !nodes.empty() && std::ranges::all_of(nodes, is_denied)
-                                 : std::ranges::any_of(nodes, is_denied)) {
+  const auto is_its_own = [&](const DeviceNode& device) {
+    return !adapter.verbs_node.empty() || !device.name.starts_with("uverbs");
+  };
+  if (std::ranges::any_of(filter(nodes, is_its_own), is_denied) ||
+      (!nodes.empty() && std::ranges::all_of(nodes, is_denied)))
     return Obstacle::closed;
-  }
   return hardware_of(adapter).path == Path::verbs && lacks_provider(node, adapter) ? Obstacle::no_provider
                                                                                    : Obstacle::none;
 }
@@ -83,6 +89,17 @@ std::string describe(Obstacle obstacle) {
       .at(static_cast<size_t>(obstacle));
 }
 
+const Interface* interface_of(const Node& node, PortRef port) {
+  const Interface* interface = or_none(port->interfaces).empty() ? nullptr : node.interface(port->interfaces->front());
+  return interface != nullptr && interface->mtu > k_roce_headers ? interface : nullptr;
+}
+
+std::optional<int> mtu_of(const Node& node, PortRef port) {
+  const Interface* interface = interface_of(node, port);
+  if (port->mtu || port->link != Link::ethernet || interface == nullptr) return port->mtu;
+  return std::min(4096, static_cast<int>(std::bit_floor(static_cast<unsigned>(*interface->mtu - k_roce_headers))));
+}
+
 Access rdma_cm_access(const Node& node) {
   const auto failed_channel = [](PortRef port) { return port->probe && port->probe->step == ProbeStep::channel; };
   if (std::ranges::any_of(ports_of(node), failed_channel)) return Access::denied;
@@ -95,8 +112,19 @@ Access rdma_cm_access(const Node& node) {
   return node.device_nodes ? Access::denied : Access::unknown;
 }
 
+Strings foreign_fabrics(const Node& node) {
+  Strings fabrics = node.other_fabrics;
+  for (const Adapter& adapter : or_none(node.adapters)) {
+    if (hardware_of(adapter).path == Path::foreign) add_once(fabrics, hardware_of(adapter).fabric);
+  }
+  return fabrics;
+}
+
 Ports judged_ports(const Node& node) {
-  return filter(ports_of(node), [](PortRef port) { return hardware_of(*port.adapter).path != Path::foreign; });
+  const bool has_foreign = !foreign_fabrics(node).empty();
+  return filter(ports_of(node), [&](PortRef port) {
+    return hardware_of(*port.adapter).path != Path::foreign && !(has_foreign && port->link == Link::ethernet);
+  });
 }
 
 Ports best_fabric(const Node& node) {

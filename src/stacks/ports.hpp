@@ -28,10 +28,18 @@ bool has_other_abi(const Node& node, const Adapter& adapter);
 // The nodes under /dev through which MPI reaches the adapter.
 std::vector<DeviceNode> device_nodes_of(const Node& node, const Adapter& adapter);
 
+// The port's first interface, if its MTU is known.
+const Interface* interface_of(const Node& node, PortRef port);
+// As probed, or for RoCE as it follows from the interface.
+std::optional<int> mtu_of(const Node& node, PortRef port);
+
 // Whether the subject can open an rdma_cm channel.
 Access rdma_cm_access(const Node& node);
 
-// Those on EFA and the like are left out: ibdoctor does not judge them.
+// The names of the node's fabrics that ibdoctor does not judge.
+Strings foreign_fabrics(const Node& node);
+
+// Those on such a fabric are left out, and so are the Ethernet ports beside one.
 Ports judged_ports(const Node& node);
 
 // The active ports of the site's fabric, if it names one, that are of the best kind: InfiniBand, else Ethernet with an

@@ -1,6 +1,11 @@
 #include "stacks/predict.hpp"
 
+#include "stacks/libfabric.hpp"
+#include "stacks/mpich.hpp"
+#include "stacks/nccl.hpp"
 #include "stacks/open_mpi/route.hpp"
+#include "stacks/platform_mpi.hpp"
+#include "stacks/startup.hpp"
 #include "stacks/ucx/route.hpp"
 #include "util/error.hpp"
 
@@ -9,16 +14,39 @@ namespace {
 
 Route route_of_stack(Model& model) {
   const Node& node = model.node;
-  if (node.stacks.empty()) return {.why = "no MPI library is known (name one with --stack)"};
+  if (node.stacks.empty()) return {.why = "no MPI library was found (name a program after --, or use --stack)"};
+  if (const auto mismatch = launch_mismatch(node)) return {Transport::fails, "", mismatch->what};
   const Stack& top = *std::ranges::min_element(node.stacks, {}, &Stack::kind);
-  if (!top.components || !top.release())
-    return {.why = fmt::format("the version or build of {} is not known", top.title())};
+  if (!top.components) return {.why = fmt::format("the version or build of {} is not known", top.title())};
+  switch (top.kind) {
+    case StackKind::open_mpi:
+      return top.release() ? open_mpi::route(model, top) : Route{.why = "the version of Open MPI is not known"};
+    case StackKind::mpich:
+      return mpich::route(model, top);
+    case StackKind::intel_mpi:
+      return mpich::intel_route(model, top);
+    case StackKind::mvapich:
+      return mpich::mvapich_route(model, top);
+    case StackKind::platform_mpi:
+      return platform_mpi::route(model);
+    case StackKind::ucx:
+      return ucx::start(model).route;
+    case StackKind::libfabric:
+      return libfabric::route(model, {"psm2", "verbs", "tcp"});
+    case StackKind::nccl:
+      return nccl::route(model);
+    default:
+      return model.over_psm(top.kind == StackKind::psm ? Path::psm : Path::psm2, top.title())
+          .value_or(Route{Transport::fails, "", top.title() + " finds no port"});
+  }
+}
+
+// A build for such an adapter has PSM, which an assumed one does not stand for.
+bool assumes_wrong_build(const Node& node) {
   const auto needs_psm = [](PortRef port) { return hardware_of(*port.adapter).path != Path::verbs; };
-  if (std::ranges::any_of(best_fabric(node), needs_psm))
-    return {.why = "this adapter belongs to PSM, whose use is not modelled"};
-  if (top.kind == StackKind::open_mpi) return open_mpi::route(model, top);
-  if (top.kind == StackKind::ucx) return ucx::start(model).route;
-  return {.why = top.title() + " is not modelled"};
+  const bool named_psm = node.stack(StackKind::psm) != nullptr || node.stack(StackKind::psm2) != nullptr;
+  return !node.stacks.empty() && node.stacks.front().library.empty() && !named_psm &&
+         std::ranges::any_of(best_fabric(node), needs_psm);
 }
 
 // Unknown never counts as healthy.
@@ -31,6 +59,12 @@ Strings unknown_conditions(const Node& node, const Ports& ports) {
   }
   if (!lockable_memory(node)) unknown.emplace_back("the memlock limit");
   return unknown;
+}
+
+bool has_unread_ports(const Node& node) {
+  return std::ranges::any_of(*node.adapters, [](const Adapter& adapter) {
+    return adapter.ports.empty() || contains(map_to(adapter.ports, &Port::state), PortState::unknown);
+  });
 }
 
 Stack parse_stack(const std::string& specification) {
@@ -46,9 +80,11 @@ Stack parse_stack(const std::string& specification) {
 
 Verdict predict(const Node& node, const Settings& settings) {
   if (!node.adapters) return {.why = "the node's adapters are not known"};
+  if (node.adapters->empty() && is_submit_host(node)) return {.why = "this is a submit host, and jobs run elsewhere"};
   if (const Strings foreign = foreign_fabrics(node); !foreign.empty() && best_fabric(node).empty()) {
     return {.why = fmt::format("ibdoctor does not judge {}", in_words(foreign))};
   }
+  if (assumes_wrong_build(node)) return {.why = "this adapter belongs to PSM or PSM2; add --stack psm or --stack psm2"};
   Model model{node, settings};
   Route route = route_of_stack(model);
   if (const Strings unknown = unknown_conditions(node, route.ports);
@@ -57,28 +93,32 @@ Verdict predict(const Node& node, const Settings& settings) {
     route.why = fmt::format("{} would take {}, but {} could not be read", route.through,
                             in_words(port_names(route.ports)), in_words(unknown));
   }
+  if (route.transport != Transport::unknown && route.ports.empty() && has_unread_ports(node))
+    route = {.why = "the state of an adapter could not be read"};
   return {route.transport, port_names(route.ports), route.through, route.why, std::move(model.decisions)};
 }
 
 std::vector<Stack> assumed_stacks(const Strings& specifications) {
   std::vector<Stack> stacks = map_to(specifications, parse_stack);
-  const bool with_ucx = contains(map_to(stacks, &Stack::kind), StackKind::ucx);
+  const auto is_named = [&](StackKind kind) { return contains(map_to(stacks, &Stack::kind), kind); };
   for (Stack& stack : stacks) {
-    if (stack.kind == StackKind::ucx) stack.components = {"ib", "rdmacm"};
-    if (stack.kind == StackKind::open_mpi) {
-      stack.components =
-          stack.release() ? std::optional(open_mpi::default_components(*stack.release(), with_ucx)) : std::nullopt;
+    if (stack.kind == StackKind::ucx) stack.components = {"ib"};
+    if (stack.kind == StackKind::libfabric) stack.components = {"verbs", "psm2", "mlx", "tcp"};
+    if (stack.kind == StackKind::mpich || stack.kind == StackKind::mvapich) {
+      const bool ch3 = stack.kind == StackKind::mpich && stack.release() && stack.release() < Version{3, 4};
+      stack.components = {is_named(StackKind::ucx) ? "ucx" : ch3 ? "tcp" : "ofi", "verbs", "pmi:pmi2"};
+    }
+    if (stack.kind != StackKind::open_mpi) continue;
+    stack.components = stack.release()
+                           ? std::optional(open_mpi::default_components(*stack.release(), is_named(StackKind::ucx)))
+                           : std::nullopt;
+    for (const auto& [kind, component] :
+         {std::pair{StackKind::psm, "mtl:psm"}, {StackKind::psm2, "mtl:psm2"}, {StackKind::libfabric, "mtl:ofi"}}) {
+      if (stack.components && is_named(kind)) stack.components->emplace_back(component);
     }
   }
+  std::ranges::stable_sort(stacks, {}, &Stack::kind);
   return stacks;
-}
-
-Strings foreign_fabrics(const Node& node) {
-  Strings fabrics = node.other_fabrics;
-  for (const Adapter& adapter : or_none(node.adapters)) {
-    if (hardware_of(adapter).path == Path::foreign) add_once(fabrics, hardware_of(adapter).fabric);
-  }
-  return fabrics;
 }
 
 }  // namespace ibdoctor::stacks

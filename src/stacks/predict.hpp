@@ -11,7 +11,4 @@ Verdict predict(const Node& node, const Settings& settings);
 // Upstream's default builds of stacks given as "openmpi@4.1.4". Throws an Error for one that is not understood.
 std::vector<Stack> assumed_stacks(const Strings& specifications);
 
-// The names of the node's fabrics that ibdoctor does not judge.
-Strings foreign_fabrics(const Node& node);
-
 }  // namespace ibdoctor::stacks

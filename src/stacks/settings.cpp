@@ -6,20 +6,53 @@
 
 namespace ibdoctor::stacks {
 
+namespace {
+
+// Open MPI also takes a parameter with its project in front, and looks for that spelling first.
+std::string_view without_project(std::string_view name) {
+  const auto starts_name = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  return std::ranges::any_of(std::array{"opal_btl", "ompi_btl", "ompi_pml", "ompi_mtl"}, starts_name) ? name.substr(5)
+                                                                                                      : name;
+}
+
+// A variable can only hide a file's value behind the default.
+std::string default_value(std::string_view name) {
+  if (is_one_of(name, {"UCX_TLS", "UCX_NET_DEVICES"})) return "all";
+  if (is_one_of(name, {"UCX_IB_GID_INDEX", "UCX_IB_PKEY"})) return "auto";
+  return name == "UCX_IB_PATH_MTU" ? "default" : name == "btl_openib_allow_ib" || name == "NCCL_IB_DISABLE" ? "0" : "";
+}
+
+}  // namespace
+
 Settings::Settings(const Node& node) {
-  for (const Setting& setting : node.launch_settings) add_weaker(setting);
+  const auto is_forced = [](const Setting& setting) { return setting.layer == Layer::override_file; };
+  std::vector<Setting> variables = node.launch_settings;
   for (const auto& [name, value] : node.subject.environment) {
-    if (is_stack_variable(name)) add_weaker({name, value, std::string(k_from_environment)});
+    if (is_stack_variable(name)) variables.push_back({name, value, fmt::format("environment ({})", name)});
+  }
+  std::ranges::stable_partition(variables, [](const Setting& one) {
+    const std::string_view name = cut(one.name, k_mca_prefix).second;
+    return without_project(name) != name;
+  });
+  for (const auto& layer :
+       {filter(node.file_settings, is_forced), variables, filter(node.file_settings, std::not_fn(is_forced))}) {
+    for (const Setting& setting : layer) add_weaker(setting);
   }
 }
 
 void Settings::add_weaker(Setting setting) {
-  if (setting.name.starts_with(k_mca_prefix)) setting.name.erase(0, k_mca_prefix.size());
+  if (setting.name.starts_with(k_mca_prefix))
+    setting.name = std::string(without_project(cut(setting.name, k_mca_prefix).second));
   if (Resolved* stronger = named(m_resolved, setting.name)) {
     stronger->overrides.push_back(setting);
   } else {
     m_resolved.push_back({setting});
   }
+}
+
+void Settings::replace(const std::string& name, const std::string& value) {
+  std::erase_if(m_resolved, [&](const Setting& setting) { return setting.name == name; });
+  add_weaker({name, value});
 }
 
 std::optional<Setting> Settings::find(std::string_view name) const {
@@ -50,11 +83,21 @@ Evidence seen(const Setting& setting) {
   return {fmt::format("{} = {}", setting.name, setting.value), setting.source};
 }
 
+std::string intended_value(const Setting& setting) {
+  const std::string& value = setting.value;
+  if (setting.layer != Layer::file && setting.layer != Layer::override_file) return value;
+  return std::string(
+      trim(trim(std::string_view(value).substr(0, std::min(value.find(" #"), value.find("\t#")))), "\"'"));
+}
+
 Fix change(const Setting& setting, const std::optional<std::string>& value) {
-  if (setting.source == k_from_environment) return {SetVariable{variable_for(setting.name), value}};
-  // A launch line beats any variable, so it has to be edited.
-  return {ByHand{value ? fmt::format("where the job sets {}, set it to {}", setting.name, shell_word(*value))
-                       : fmt::format("where the job sets {}, remove that setting", setting.name)}};
+  if (setting.layer == Layer::environment) return {SetVariable{variable_for(setting.name), value}};
+  if (setting.layer == Layer::file) return {set(setting.name, value.value_or(default_value(setting.name)))};
+  // A launch line and the override file beat any variable, so they have to be edited.
+  const std::string place = setting.layer == Layer::launch_line ? "where the job sets"
+                                                                : fmt::format("as root, where {} sets", setting.source);
+  return {ByHand{fmt::format("{} {}, {}", place, setting.name,
+                             value ? "set it to " + shell_word(*value) : "remove that setting")}};
 }
 
 NameList NameList::parse(std::string_view text) {

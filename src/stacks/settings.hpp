@@ -9,11 +9,6 @@
 
 namespace ibdoctor::stacks {
 
-// A setting in force, with those that it beats, the strongest first.
-struct Resolved : Setting {
-  std::vector<Setting> overrides{};
-};
-
 // The value that each parameter of each stack ends up with.
 class Settings {
  public:
@@ -26,9 +21,11 @@ class Settings {
   std::string value(std::string_view name, std::string_view fallback = "") const;
   bool enabled(std::string_view name) const;
 
- private:
   void add_weaker(Setting setting);
+  // For asking what would happen with another value.
+  void replace(const std::string& name, const std::string& value);
 
+ private:
   std::vector<Resolved> m_resolved;
 };
 
@@ -37,6 +34,9 @@ std::string variable_for(std::string_view name);
 
 SetVariable set(std::string_view name, std::string value);
 Evidence seen(const Setting& setting);
+
+// The value without the quotes, remark or CR that a file has left in it.
+std::string intended_value(const Setting& setting);
 
 // The steps that give a setting in force another value, or none, wherever it was made.
 Fix change(const Setting& setting, const std::optional<std::string>& value);

@@ -71,6 +71,11 @@ Strings Tree::files_in(const std::string& folder, std::string_view ending) {
   return paths;
 }
 
+Descriptor Tree::open_plain(const std::string& path) const {
+  const auto file = status(path);
+  return file && S_ISREG(file->st_mode) ? Descriptor(open(on_host(path)->c_str(), O_RDONLY | O_CLOEXEC)) : Descriptor();
+}
+
 std::optional<struct stat> Tree::status(const std::string& path) const {
   struct stat result{};
   const auto real = on_host(path);

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "sys/file.hpp"
 #include "util/text.hpp"
 
 namespace ibdoctor::sys {
@@ -27,6 +28,9 @@ class Tree {
   std::optional<Strings> list(const std::string& path);
   // The paths of a folder's entries whose names end so.
   Strings files_in(const std::string& folder, std::string_view ending = "");
+
+  // For reading a large file in parts. Closed unless it is a regular file.
+  Descriptor open_plain(const std::string& path) const;
 
   std::optional<struct stat> status(const std::string& path) const;
   bool exists(const std::string& path) const { return status(path).has_value(); }

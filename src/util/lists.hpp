@@ -7,6 +7,7 @@
 #include <ranges>
 #include <string_view>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace ibdoctor {

@@ -132,9 +132,9 @@ bool natural_less(const std::string& left, const std::string& right) {
   return strverscmp(left.c_str(), right.c_str()) < 0;
 }
 
-std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates, size_t most_edits) {
   std::optional<std::string> best;
-  size_t limit = std::min<size_t>(3, (word.size() + 1) / 3) + 1;
+  size_t limit = std::min(most_edits, (word.size() + 1) / 3) + 1;
   for (const std::string& candidate : candidates) {
     if (std::max(candidate.size(), word.size()) - std::min(candidate.size(), word.size()) >= limit) continue;
     if (const size_t distance = edit_distance(lower(word), lower(candidate)); distance < limit) {

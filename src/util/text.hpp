@@ -52,7 +52,7 @@ bool is_digits(std::string_view text);
 bool natural_less(const std::string& left, const std::string& right);
 
 // The candidate that a misspelt word was most likely meant to be, if any is close.
-std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
+std::optional<std::string> nearest(std::string_view word, const Strings& candidates, size_t most_edits = 3);
 
 // "64 KiB", "1.5 GiB".
 std::string in_bytes(std::uint64_t bytes);

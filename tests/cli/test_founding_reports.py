@@ -18,7 +18,7 @@ def test_the_cause_comes_first_and_its_fix_clears_the_node(bare, build, cause):
     assert (report.first["id"], report.first["severity"]) == (cause, "error")
     after = bare.follow(report.first).check()
     assert after.alarms == []
-    assert after.transport == ("unknown" if bare.stacks == ["platformmpi"] else "rdma")
+    assert after.transport == "rdma"
 
 
 @pytest.mark.parametrize("build, cause", NODES)

@@ -79,3 +79,9 @@ def test_root_judges_a_users_login_rather_than_its_own(node):
     report = node.process("self", "sh", 8 * MIB, uid=0, capabilities=2**40 - 1).check()
     assert report.ids == ["memlock-limited"]
     assert node.follow(report.first).check().ids == []
+
+
+def test_lines_for_others_are_not_blamed_or_trusted(node):
+    node.write("etc/security/limits.conf", "bob - memlock 64").process("self", "sh", 64 * KIB)
+    assert not node.check().says("limits.conf:1")
+    assert "the memlock limit" in node.process("self", "sh", uid=0).check()["remarks"][0]

@@ -93,7 +93,7 @@ def test_port_down(bare):
 
 def test_a_dead_infiniband_port_with_an_address_is_missed(bare):
     bare.adapter("mlx5_0", link="Ethernet", interface="eth0", address="198.51.100.7")
-    assert bare.adapter("mlx5_1", state="down", interface="ib0").check().ids == []
+    assert bare.adapter("mlx5_1", state="down", interface="ib0").check().alarms == []
     assert bare.port("mlx5_1", state="down", interface="ib0", address="192.0.2.7").check().alarms == ["port-down"]
 
 
@@ -102,3 +102,37 @@ def test_no_subnet_manager(bare):
     assert (report.ids, report.first["severity"], report.first["scope"]) == (["no-subnet-manager"], "error", "fabric")
     assert bare.adapter("mlx5_1").check().first["severity"] == "warning"
     assert bare.port("mlx5_0", link="Ethernet").check().ids == []
+
+
+def test_a_login_nodes_ethernet_card_raises_no_alarm(bare):
+    bare.write("usr/bin/srun", "").process("self", "sh", 64 * KIB)
+    assert bare.use("openmpi@4.1.4").check().transport == "unknown"
+    assert bare.use().adapter(link="Ethernet", state="down").check().alarms == []
+
+
+def test_an_ethernet_card_beside_slingshot_is_not_judged(bare):
+    report = bare.write("sys/class/cxi/cxi0/dev", "1:1").adapter(link="Ethernet").use("ucx@1.15").check()
+    assert (report.ids, report.transport) == (["fabric-not-judged"], "unknown")
+
+
+def test_infiniband_is_missed_when_only_an_unused_ethernet_port_is_left(bare):
+    assert bare.adapter(state="down").adapter("mlx5_1", link="Ethernet").check().alarms == ["port-down"]
+
+
+def test_a_state_that_cannot_be_read_gives_no_verdict(node):
+    assert (
+        node.use("ucx@1.15").write("sys/class/infiniband/mlx5_0/ports/1/state", "junk").check().transport == "unknown"
+    )
+    assert node.remove("sys/class/infiniband/mlx5_0/ports").check().transport == "unknown"
+    assert node.remove("sys/class/infiniband").check().ids == []
+
+
+def test_a_container_without_nodes_is_not_blamed_on_a_module(node):
+    node.write(".dockerenv", "").remove("proc/modules", "dev/infiniband", "sys/class/infiniband_verbs")
+    assert node.check().ids == ["device-permissions"]
+
+
+def test_blocking_ib_uverbs_takes_the_drivers_along(bare):
+    assert bare.write("etc/modprobe.d/site.conf", "install ib_uverbs /bin/false").check().ids == [
+        "kernel-module-missing"
+    ]

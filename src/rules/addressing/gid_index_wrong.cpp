@@ -41,15 +41,16 @@ std::optional<Finding> judge(const Case& at, const Setting& setting, const Ports
     const Gid& best = *stacks::best_gid(at.node, *port.port);
     const auto index = stacks::common_gid_index(at.node, ports);
     const bool chooses_well = setting.name.starts_with("UCX") || !index;
-    return Finding{.severity = flaw->severity,
-                   .confidence = flaw->severity == Severity::warning ? Confidence::likely : Confidence::certain,
-                   .summary = fmt::format("{} names GID {} of {}, which is {}", setting.name, setting.value,
-                                          port.name(), flaw->what),
-                   .evidence = {stacks::seen(setting),
-                                {fmt::format("GID {} is {}", best.index, best.address().text()), port.source("gids")}},
-                   .effect = flaw->severity == Severity::error ? "no connection can be made over the port"
-                                                               : "it does not reach peers beyond this Ethernet segment",
-                   .fix = stacks::change(setting, chooses_well ? std::nullopt : std::optional(std::to_string(*index)))};
+    return Finding{
+        .severity = flaw->severity,
+        .confidence = flaw->severity == Severity::warning ? Confidence::likely : Confidence::certain,
+        .summary =
+            fmt::format("{} names GID {} of {}, which is {}", setting.name, setting.value, port.name(), flaw->what),
+        .evidence = {stacks::seen(setting),
+                     {fmt::format("GID {} is {}", best.index, best.address().text()), port.source("gids")}},
+        .effect = flaw->severity == Severity::error ? "UCX skips the port without a word; other stacks fail to connect"
+                                                    : "it does not reach peers beyond this Ethernet segment",
+        .fix = stacks::change(setting, chooses_well ? std::nullopt : std::optional(std::to_string(*index)))};
   }
   return std::nullopt;
 }

@@ -1,4 +1,3 @@
-#include <bit>
 
 #include "rules/advice.hpp"
 #include "stacks/device_settings.hpp"
@@ -14,19 +13,6 @@ One node can show three things: `UCX_IB_PATH_MTU` above the port's MTU, an inter
 site file, and equal RoCE rails with different MTUs. An MTU of 1500 on all of them is no fault.
 )";
 
-constexpr int k_roce_headers = 96;
-
-const Interface* interface_of(const Node& node, PortRef port) {
-  const Interface* interface = or_none(port->interfaces).empty() ? nullptr : node.interface(port->interfaces->front());
-  return interface != nullptr && interface->mtu > k_roce_headers ? interface : nullptr;
-}
-
-std::optional<int> mtu_of(const Node& node, PortRef port) {
-  const Interface* interface = interface_of(node, port);
-  if (port->mtu || port->link != Link::ethernet || interface == nullptr) return port->mtu;
-  return std::min(4096, static_cast<int>(std::bit_floor(static_cast<unsigned>(*interface->mtu - k_roce_headers))));
-}
-
 Finding differs(const Interface& interface, int wanted, const std::string& witness) {
   return {.severity = Severity::warning,
           .summary = fmt::format("{} has an MTU of {}, but {} has {}", interface.name, *interface.mtu, witness, wanted),
@@ -40,7 +26,7 @@ Findings check(const Case& at) {
   const Node& node = at.node;
   const auto forced = stacks::may_be_in_use(node, StackKind::ucx) ? at.settings.find("UCX_IB_PATH_MTU") : std::nullopt;
   for (const PortRef port : at.best) {
-    const auto mtu = mtu_of(node, port);
+    const auto mtu = stacks::mtu_of(node, port);
     if (forced && mtu && leading_number<int>(forced->value) > mtu) {
       return {{.scope = Scope::job,
                .summary = fmt::format("UCX_IB_PATH_MTU is above the {} bytes of {}", *mtu, port.name()),
@@ -48,14 +34,16 @@ Findings check(const Case& at) {
                .effect = "connections fail, or large messages are lost",
                .fix = stacks::change(*forced, std::nullopt)}};
     }
-    const Interface* interface = interface_of(node, port);
+    const Interface* interface = stacks::interface_of(node, port);
     if (interface == nullptr) continue;
     if (node.site.mtu && interface->mtu != node.site.mtu)
       return {differs(*interface, *node.site.mtu, node.site.source)};
-    const PortRef* larger = first_where(
-        at.best, [&](PortRef other) { return interface_of(node, other) != nullptr && mtu_of(node, other) > mtu; });
+    const PortRef* larger = first_where(at.best, [&](PortRef other) {
+      return other.adapter->board_id == port.adapter->board_id && stacks::interface_of(node, other) != nullptr &&
+             stacks::mtu_of(node, other) > mtu;
+    });
     if (!node.site.mtu && port->link == Link::ethernet && larger != nullptr) {
-      const Interface& other = *interface_of(node, *larger);
+      const Interface& other = *stacks::interface_of(node, *larger);
       Finding finding = differs(*interface, *other.mtu, other.name);
       finding.confidence = Confidence::likely;
       return {finding};

@@ -1,6 +1,7 @@
 #include "rules/advice.hpp"
 #include "stacks/device_settings.hpp"
 #include "stacks/open_mpi/openib.hpp"
+#include "stacks/pkey.hpp"
 
 namespace ibdoctor::rules::pkey_mismatch {
 namespace {
@@ -15,7 +16,8 @@ InfiniBand ports talk only within a partition, and two limited members of one (a
 - A limited key at index 0 when openib carries the job, since openib takes that index. UCX finds a full key by itself.
 )";
 
-constexpr int k_full_member = 0x8000;
+using stacks::k_full_member;
+
 constexpr auto k_settings =
     std::to_array<std::pair<std::string_view, StackKind>>({{"UCX_IB_PKEY", StackKind::ucx},
                                                            {"btl_openib_pkey", StackKind::open_mpi},
@@ -39,24 +41,12 @@ std::optional<std::string> full_key(PortRef port, std::string_view name) {
   return name == "NCCL_IB_PKEY" ? std::to_string(slot->first) : fmt::format("{:#06x}", slot->second % k_full_member);
 }
 
-bool fits(const Setting& setting, PortRef port) {
-  const bool hexadecimal =
-      setting.value.starts_with("0x") || is_one_of(setting.name, {"UCX_IB_PKEY", "MV2_DEFAULT_PKEY"});
-  const auto number =
-      setting.value == "auto" ? std::nullopt : leading_number<int>(setting.value, hexadecimal ? 16 : 10);
-  if (number.value_or(0) == 0) return true;
-  if (setting.name == "NCCL_IB_PKEY") return port->pkeys->contains(*number);
-  if (setting.name == "UCX_IB_PKEY" && number >= k_full_member) return false;
-  return std::ranges::any_of(*port->pkeys,
-                             [&](const auto& slot) { return slot.second % k_full_member == *number % k_full_member; });
-}
-
 Findings check(const Case& at) {
   for (const auto& [name, stack] : k_settings) {
     const auto setting = at.settings.find(name);
     if (!setting || !stacks::may_be_in_use(at.node, stack)) continue;
     for (const PortRef port : filter(stacks::chosen_ports(at.node, at.settings, stack), has_table)) {
-      if (fits(*setting, port)) continue;
+      if (!stacks::misses_partition(setting, *port.port)) continue;
       return {{.summary = fmt::format("{} = {} selects no partition of {}", name, setting->value, port.name()),
                .evidence = {stacks::seen(*setting), table_of(port)},
                .effect = "the job cannot use the port",

@@ -1,4 +1,6 @@
 #include "rules/advice.hpp"
+#include "stacks/device_settings.hpp"
+#include "stacks/open_mpi/route.hpp"
 
 namespace ibdoctor::rules::rdmacm_no_ip {
 namespace {
@@ -37,11 +39,13 @@ Fix fix_for(const Case& at, const Ports& ports) {
 }
 
 Findings check(const Case& at) {
-  if (at.on_rdma()) return {};
+  if (at.verdict.on_rdma()) return {};
   const auto forced = forcing_setting(at);
   const Strings refused = map_to(at.decisions(Reason::no_address), &Decision::port);
   const Ports ports = filter(at.best, [&](PortRef port) {
-    const bool needs_address = contains(refused, port.name()) || (forced && at.verdict.through.empty());
+    const bool needs_address =
+        contains(refused, port.name()) || (forced && at.verdict.through != stacks::open_mpi::k_pml_ucx &&
+                                           stacks::may_be_in_use(at.node, StackKind::open_mpi));
     return needs_address && (forced || port->link == Link::ethernet) && addresses_of(at.node, *port.port) == Strings{};
   });
   if (ports.empty() || ports.size() < at.best.size()) return {};

@@ -9,7 +9,7 @@ usually a cable, a dirty connector or the switch port.
 
 A port is compared with the `rate` of the site file, and else with its siblings: the active ports of the same link
 layer on the same model of card. Another model, such as a storage or management card, may be slower by design. A lone
-InfiniBand link of one lane is a note.
+InfiniBand link of one lane is only a note, and so is a slower Ethernet sibling, which may serve another network.
 )";
 
 bool are_siblings(PortRef one, PortRef other) {
@@ -45,7 +45,7 @@ Findings check(const Case& at) {
         first_where(rated, [&](PortRef other) { return are_siblings(port, other) && other->gbps > port->gbps; });
     const bool below = site.rate ? port->gbps < site.rate : faster != nullptr;
     if (!below && (site.rate || port->link != Link::infiniband || port->lanes != 1)) continue;
-    if (below) finding.severity = Severity::warning;
+    if (below && (site.rate || port->link == Link::infiniband)) finding.severity = Severity::warning;
     const std::string expected = site.rate ? fmt::format("{} expects {} Gb/s", site.source, *site.rate)
                                  : below   ? fmt::format("{} has {}", faster->name(), rate_of(*faster))
                                            : "most links have four lanes";

@@ -25,7 +25,9 @@ Findings check(const Case& at) {
                            [](PortRef port) { return port->link != Link::ethernet && !is_iwarp(*port.adapter); });
   const Ports waiting =
       filter(all, [](PortRef port) { return port->state == PortState::init || port->state == PortState::armed; });
-  if (waiting.empty()) return {};
+  if (waiting.empty() ||
+      (!at.node.site.fabric.empty() && !at.fabric.empty() && at.fabric.front()->link == Link::ethernet))
+    return {};
   const bool others_work = std::ranges::any_of(all, &PortRef::active);
   Finding finding{.severity = others_work ? Severity::warning : Severity::error,
                   .summary = fmt::format("no subnet manager has configured {}", in_words(port_names(waiting))),

@@ -9,9 +9,9 @@ A port in state Down has no link. Polling means that it sees no peer: a cable, a
 Disabled means that it was turned off, or on Ethernet that the interface is down.
 
 It is an error when the node has no working port, or fewer than `active_ports` in the site file, or when a setting
-names only ports that are down. It is a warning
-when the port's interface has an IP address, so that somebody meant it to work, and no port of its kind is active.
-Otherwise it is most likely uncabled: a note beside active ports of the same kind, and nothing for a side card.
+names only ports that are down. It is a warning when the node is left with Ethernet, and either the port has an IP
+address, so that somebody meant it to work, or it is InfiniBand and no Ethernet port has one. Otherwise it is most
+likely uncabled: a note, and nothing at all for an Ethernet card beside InfiniBand.
 )";
 
 Fix bring_up(PortRef port) {
@@ -70,10 +70,12 @@ Findings check(const Case& at) {
   const Ports all = stacks::judged_ports(at.node);
   const Ports dead = filter(all, [](PortRef port) { return port->state == PortState::down; });
   if (Findings missing = against_site(at, all, dead); !missing.empty() || dead.empty()) return missing;
-  const bool other_fabric = !at.node.other_fabrics.empty() || all.size() < ports_of(at.node).size();
-  if (dead.size() == all.size() && !other_fabric)
-    return {down(dead, Severity::error, "the node has no RDMA link, so MPI falls back to TCP or fails")};
-
+  if (dead.size() == all.size()) {
+    const bool unneeded =
+        is_submit_host_off_fabric(at.node) || all.size() < ports_of(at.node).size() || !at.node.other_fabrics.empty();
+    return {unneeded ? down(dead, Severity::note, "none, unless jobs are meant to use it")
+                     : down(dead, Severity::error, "the node has no RDMA link, so MPI falls back to TCP or fails")};
+  }
   for (const auto& choice : stacks::device_choices(at.node, at.settings)) {
     if (choice.ports.empty() || !std::ranges::all_of(choice.ports, [&](PortRef port) { return contains(dead, port); }))
       continue;
@@ -84,17 +86,17 @@ Findings check(const Case& at) {
       finding.fix = stacks::change(choice.setting, stacks::spell_ports(choice.setting.name, at.best));
     return {finding};
   }
-  const auto has_active_twin = [&](PortRef port) {
-    return std::ranges::any_of(all, [&](PortRef other) { return other.active() && other->link == port->link; });
-  };
+  if (at.fabric.empty()) return {};
+  const auto has_address = [&](PortRef port) { return !addresses_of(at.node, *port.port).value_or(Strings{}).empty(); };
+  const bool on_ethernet = at.fabric.front()->link == Link::ethernet;
+  const bool nothing_better = addresses_of(at.node, *at.fabric.front().port) == Strings{};
   const Ports missed = filter(dead, [&](PortRef port) {
-    return port->link == Link::infiniband && !has_active_twin(port) &&
-           !addresses_of(at.node, *port.port).value_or(Strings{}).empty();
+    return on_ethernet && (has_address(port) || (port->link == Link::infiniband && nothing_better));
   });
   if (!missed.empty())
-    return {down(missed, Severity::warning, "it has an IP address, so it is meant to work; MPI is left with Ethernet")};
-  const Ports spare =
-      filter(dead, [&](PortRef port) { return !at.fabric.empty() && at.fabric.front()->link == port->link; });
+    return {
+        down(missed, Severity::warning, "it seems meant to work; MPI is left with " + in_words(port_names(at.fabric)))};
+  const Ports spare = filter(dead, [&](PortRef port) { return on_ethernet || port->link != Link::ethernet; });
   return spare.empty() ? Findings{}
                        : Findings{down(spare, Severity::note, "none, unless a cable is meant to be there")};
 }

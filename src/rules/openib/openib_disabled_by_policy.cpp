@@ -24,13 +24,14 @@ Findings check(const Case& at) {
   Finding finding{.summary = fmt::format("{} refuses {} for openib, by policy", stack.title(),
                                          in_words(map_to(refused, &Decision::port))),
                   .evidence = {{"btl_openib_allow_ib is false by default from Open MPI 4.0", stack.source}}};
-  if (at.verdict.through == stacks::open_mpi::k_pml_ucx) {
+  if (at.verdict.on_rdma() || at.verdict.through == stacks::open_mpi::k_pml_ucx) {
     finding.severity = Severity::note;
-    finding.effect = "none but a warning at start-up, since UCX carries the job";
+    finding.effect = fmt::format("none but a warning at start-up, since {} carries the job", at.verdict.through);
     finding.fix = {stacks::set("btl", "^openib")};
   } else if (stack.built_with("pml:ucx")) {
-    finding.effect = "UCX does not start either, so nothing drives InfiniBand";
-    finding.fix = use_ucx();
+    finding.severity = Severity::warning;
+    finding.effect = "openib cannot stand in for UCX, which does not carry the job either";
+    finding.fix = {ByHand{"mend UCX, and do not set btl_openib_allow_ib beside it"}, stacks::set("btl", "^openib,uct")};
   } else {
     finding.effect = "this build has no UCX, so nothing drives InfiniBand";
     finding.fix = {stacks::set("btl_openib_allow_ib", "1"), ByHand{"or, better, build Open MPI with --with-ucx"}};

@@ -45,13 +45,16 @@ Fix fix_for(const Node& node, const std::vector<DeviceNode>& closed) {
         ByHand{"as root, add the user to the group that may use the nodes; it counts from the next login",
                shell_line({"usermod", "-aG", first.group, node.subject.user.empty() ? "USER" : node.subject.user})}};
   }
-  return open_nodes(map_to(closed, &DeviceNode::path));
+  Fix fix = open_nodes(map_to(closed, &DeviceNode::path));
+  if (!node.subject.container.empty())
+    fix.emplace(fix.begin(), ByHand{"do this on the host, and then start the container anew"});
+  return fix;
 }
 
 Finding closed_nodes(const Case& at, const std::vector<DeviceNode>& closed, Severity severity, std::string effect) {
   const std::string& user = at.node.subject.user;
   Finding finding{.severity = severity,
-                  .summary = fmt::format("{} cannot open {}", user.empty() ? "an ordinary user" : "user " + user,
+                  .summary = fmt::format("{} cannot open {}", user.empty() ? "an ordinary user" : "user '" + user + "'",
                                          in_words(map_to(closed, &DeviceNode::name))),
                   .effect = std::move(effect),
                   .fix = fix_for(at.node, closed)};
@@ -70,8 +73,8 @@ Findings absent_nodes(const Case& at, const Ports& ports) {
   const Node& node = at.node;
   const bool has_uverbs =
       !ports.front().adapter->verbs_node.empty() || contains(or_none(node.system.modules.loaded), "ib_uverbs");
-  if (!has_uverbs) return {};
   const bool contained = !node.subject.container.empty();
+  if (!has_uverbs && (!contained || node.system.modules.loaded)) return {};
   return {{.severity = at.best.empty() ? Severity::error : Severity::note,
            .scope = contained ? Scope::job : Scope::node,
            .summary = fmt::format("{} no device node for {}", contained ? "this container was given" : "there is",
@@ -81,6 +84,17 @@ Findings absent_nodes(const Case& at, const Ports& ports) {
            .fix = contained
                       ? Fix{pass_devices(node.subject)}
                       : Fix{RunCommand{{"udevadm", "trigger", "--action=add", "--subsystem-match=infiniband_verbs"}}}}};
+}
+
+Findings absent_rdma_cm(const Case& at) {
+  const Node& node = at.node;
+  const bool withheld = !node.subject.container.empty() && node.device_nodes && node.device_node("rdma_cm") == nullptr;
+  if (!withheld || at.verdict.on_rdma() || at.decisions(Reason::no_rdma_cm).empty()) return {};
+  return {{.scope = Scope::job,
+           .summary = "this container was given no rdma_cm",
+           .evidence = {{"it is absent", "/dev/infiniband/rdma_cm"}},
+           .effect = k_without_rdma_cm,
+           .fix = {pass_devices(node.subject)}}};
 }
 
 Findings check(const Case& at) {
@@ -106,10 +120,10 @@ Findings check(const Case& at) {
   }
   if (closed.empty()) {
     const Ports without_node = hindered(stacks::Obstacle::no_device_node);
-    return without_node.empty() ? Findings{} : absent_nodes(at, without_node);
+    return without_node.empty() ? absent_rdma_cm(at) : absent_nodes(at, without_node);
   }
   if (closed.size() == 1 && closed[0].name == "rdma_cm") {
-    const bool needed = !at.on_rdma() && !at.decisions(Reason::no_rdma_cm).empty();
+    const bool needed = !at.verdict.on_rdma() && !at.decisions(Reason::no_rdma_cm).empty();
     return {closed_nodes(at, closed, needed ? Severity::error : Severity::warning, k_without_rdma_cm)};
   }
   return {closed_nodes(at, closed, at.best.empty() ? Severity::error : Severity::warning,

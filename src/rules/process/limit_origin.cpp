@@ -33,7 +33,7 @@ const JobDaemon* starter_of(const Node& node) {
 const LoginLimit* lifting_line(const Node& node) {
   return first_where(node.system.login_limits, [&](const LoginLimit& line) {
     return is_one_of(line.domain, {"*", node.subject.user}) && line.bytes > node.subject.memlock->soft &&
-           line.type != "soft";
+           line.type != "hard";
   });
 }
 
@@ -46,9 +46,8 @@ Fix lift_for_unit(const std::string& unit) {
 // Under cgroup v2 a Slurm task sits in slurmstepd.scope, so the daemon's own unit is the better witness.
 std::string unit_of(const Node& node, const JobDaemon& daemon) {
   const Process* running = named(node.system.daemons, daemon.name);
-  for (const std::string& unit : {running != nullptr ? running->unit : "", node.subject.unit}) {
-    if (!unit.empty() && !unit.starts_with("ssh")) return unit;
-  }
+  if (running != nullptr && !running->unit.empty() && !running->unit.starts_with("ssh")) return running->unit;
+  if (contains(split(daemon.units), node.subject.unit)) return node.subject.unit;
   return split(daemon.units).front();
 }
 
@@ -98,8 +97,10 @@ LimitOrigin from_login(const Node& node) {
       std::ranges::any_of(node.subject.ancestors, [](const Process& one) { return one.name.starts_with("sshd"); }) ||
       node.subject.unit.starts_with("ssh");
   const ByHand log_in{"log in again"};
-  const auto* lowering = first_where(node.system.login_limits,
-                                     [&](const LoginLimit& line) { return line.bytes == node.subject.memlock->soft; });
+  const auto* lowering = first_where(node.system.login_limits, [&](const LoginLimit& line) {
+    return line.bytes == node.subject.memlock->soft &&
+           (is_one_of(line.domain, {"*", node.subject.user}) || line.domain.starts_with('@'));
+  });
   if (lowering != nullptr) {
     return {{{"the limit is set for logins", lowering->source}},
             {ByHand{fmt::format("as root, make the value at {} 'unlimited'", lowering->source)}, log_in}};

@@ -37,13 +37,15 @@ std::optional<Severity> severity_of(const Node& node, std::uint64_t limit) {
 
 Findings check(const Case& at) {
   const auto limit = stacks::lockable_memory(at.node);
-  const auto severity = limit ? severity_of(at.node, *limit) : std::nullopt;
+  auto severity = limit ? severity_of(at.node, *limit) : std::nullopt;
   const bool has_no_use_for_it = at.node.adapters && stacks::judged_ports(at.node).empty();
   if (!severity || has_no_use_for_it) return {};
 
+  if (at.node.adapters && is_submit_host_off_fabric(at.node)) severity = Severity::note;
   const Subject& subject = at.node.subject;
   const bool can_raise = severity_of(at.node, subject.memlock->hard).value_or(Severity::note) == Severity::note &&
-                         subject.memlock->hard > *limit && subject.kind != SubjectKind::user;
+                         subject.memlock->hard > *limit &&
+                         (subject.kind != SubjectKind::user || subject.scheduler != Scheduler::none);
   const LimitOrigin origin = can_raise ? soft_limit_origin(at.node) : hard_limit_origin(at.node);
   const std::string ports = at.best.empty() ? "RDMA" : in_words(port_names(at.best));
   Finding finding{

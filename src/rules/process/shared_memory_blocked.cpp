@@ -20,7 +20,7 @@ constexpr std::uint64_t k_nearly_full = std::uint64_t{16} << 20U;
 Fix enlarge(const Subject& subject) {
   if (subject.container == "kubernetes")
     return {ByHand{"mount an emptyDir with 'medium: Memory' at /dev/shm in the pod"}};
-  if (!subject.container.empty()) return {ByHand{"start the container with", "--shm-size=1g"}};
+  if (is_one_of(subject.container, {"docker", "podman"})) return {ByHand{"start the container with", "--shm-size=1g"}};
   return {ByHand{"remove what old jobs left in /dev/shm, and as root give it room",
                  "mount -o remount,rw,size=50% /dev/shm"}};
 }

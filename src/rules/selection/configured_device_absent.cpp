@@ -20,7 +20,7 @@ Findings check(const Case& at) {
   for (const auto& choice : stacks::device_choices(at.node, at.settings)) {
     if (choice.absent.empty() || choice.excludes) continue;
     const bool fatal = choice.ports.empty();
-    const bool unaffected = choice.setting.name.starts_with("btl_openib") && at.on_rdma();
+    const bool unaffected = choice.setting.name.starts_with("btl_openib") && at.verdict.on_rdma();
     findings.push_back(
         {.severity = fatal && !unaffected ? Severity::error : Severity::note,
          .summary =

@@ -1,4 +1,5 @@
 #include "rules/advice.hpp"
+#include "stacks/remedy.hpp"
 
 namespace ibdoctor::rules::tcp_fallback {
 namespace {
@@ -16,12 +17,8 @@ Findings check(const Case& at) {
   Finding finding{.severity = Severity::warning,
                   .summary = "a job across nodes would use TCP",
                   .effect = "it runs, many times slower, and says nothing"};
-  for (const Decision& decision : at.verdict.decisions) {
-    if (decision.reason == Reason::taken) continue;
-    finding.evidence.push_back({fmt::format("{}: {}", trim(decision.candidate + " " + decision.port), decision.why),
-                                decision.setting ? decision.setting->source : ""});
-    if (decision.setting && finding.fix.empty()) finding.fix = stacks::change(*decision.setting, std::nullopt);
-  }
+  finding.evidence = dropped_candidates(at.verdict);
+  if (const auto remedy = stacks::find_remedy(at.node, at.settings, at.verdict)) finding.fix = remedy->fix;
   return {finding};
 }
 

@@ -24,9 +24,11 @@ Fix read_the_log() {
 Findings idle_cards(const Case& at) {
   const Node& node = at.node;
   const bool has_none = or_none(node.adapters).empty();
-  const auto cards =
-      filter(node.idle_cards, [&](const Card& card) { return card.infiniband || (has_none && !is_submit_host(node)); });
-  if (cards.empty() || !node.adapters || (!node.subject.container.empty() && !has_none)) return {};
+  const auto cards = filter(node.idle_cards, [&](const Card& card) {
+    return card.infiniband || (has_none && !is_submit_host(node) && node.other_fabrics.empty());
+  });
+  if (cards.empty() || blocks_all_drivers(node) || !node.adapters || (!node.subject.container.empty() && !has_none))
+    return {};
   Finding finding{.severity = at.best.empty() ? Severity::error : Severity::warning,
                   .confidence = cards.front().infiniband ? Confidence::certain : Confidence::likely,
                   .summary = fmt::format("the card at {} has no RDMA device", in_words(map_to(cards, &Card::address))),
@@ -37,9 +39,15 @@ Findings idle_cards(const Case& at) {
                                             card.driver.empty() ? "no driver" : "the driver " + card.driver),
                                 "/sys/bus/pci/devices/" + card.address});
   }
-  const std::string module(hardware_for_driver(cards.front().driver).module);
-  if (const auto& loaded = node.system.modules.loaded; !module.empty() && loaded && !contains(*loaded, module)) {
-    finding.evidence.push_back({module + " is not loaded", "/proc/modules"});
+  const Modules& modules = node.system.modules;
+  std::string module(hardware_for_driver(cards.front().driver).module);
+  for (const std::string& name :
+       split(cards.front().driver.empty() ? "mlx5_core mlx4_core ib_mthca ib_qib hfi1" : "")) {
+    if (modules.blocked.contains(name)) module = name;
+  }
+  if (modules.blocked.contains(module) || (!module.empty() && modules.loaded && !contains(*modules.loaded, module))) {
+    finding.evidence.push_back(modules.blocked.contains(module) ? modules.blocked.at(module)
+                                                                : Evidence{module + " is not loaded", "/proc/modules"});
     finding.fix = load_module(node.system, module);
   }
   return {finding};

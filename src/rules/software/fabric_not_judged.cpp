@@ -1,5 +1,4 @@
 #include "rules/rule.hpp"
-#include "stacks/predict.hpp"
 
 namespace ibdoctor::rules::fabric_not_judged {
 namespace {

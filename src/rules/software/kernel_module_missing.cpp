@@ -43,11 +43,14 @@ bool lacks_uverbs(const Node& node) {
   if (std::ranges::any_of(*node.adapters, [](const Adapter& adapter) { return !adapter.verbs_node.empty(); }))
     return false;
   return node.system.modules.loaded ? !contains(*node.system.modules.loaded, "ib_uverbs")
-                                    : node.device_nodes.has_value();
+                                    : node.device_nodes && node.subject.container.empty();
 }
 
 Findings check(const Case& at) {
   const Node& node = at.node;
+  if (blocks_all_drivers(node))
+    return {
+        missing(node, "ib_uverbs", Severity::error, "the adapters' drivers need it, so the node has no RDMA device")};
   if (stacks::judged_ports(node).empty() || node.origin == Origin::paste) return {};
   if (lacks_uverbs(node))
     return {missing(node, "ib_uverbs", Severity::error,
@@ -56,10 +59,10 @@ Findings check(const Case& at) {
   Findings findings;
   for (const Decision& decision : at.decisions(Reason::needs_ib_ucm))
     findings.push_back(missing(node, "ib_ucm", Severity::error, decision.why));
-  if (node.device_nodes && node.device_node("rdma_cm") == nullptr &&
+  if (node.subject.container.empty() && node.device_nodes && node.device_node("rdma_cm") == nullptr &&
       !contains(or_none(node.system.modules.loaded), "rdma_ucm")) {
     const auto on_best_port = [&](const Decision& decision) { return contains(port_names(at.best), decision.port); };
-    const bool needed = !at.on_rdma() && std::ranges::any_of(at.decisions(Reason::no_rdma_cm), on_best_port);
+    const bool needed = !at.verdict.on_rdma() && std::ranges::any_of(at.decisions(Reason::no_rdma_cm), on_best_port);
     if (needed || node.system.modules.blocked.contains("rdma_ucm")) {
       findings.push_back(missing(node, "rdma_ucm", needed ? Severity::error : Severity::warning, k_without_rdma_cm));
     }

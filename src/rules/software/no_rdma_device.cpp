@@ -30,7 +30,7 @@ Findings check(const Case& at) {
              .effect = "nothing here tells how the compute nodes are",
              .fix = {ByHand{"check a compute node", as_job(node.system.scheduler, "ibdoctor check")}}}};
   }
-  if (!node.idle_cards.empty()) return {};  // adapter-driver-fault says more
+  if (!node.idle_cards.empty() || blocks_all_drivers(node)) return {};  // other rules say more
   return {{.summary = "this node has no RDMA adapter",
            .evidence = {evidence},
            .effect = "traffic between nodes can only use TCP",

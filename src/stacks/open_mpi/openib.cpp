@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "stacks/device_settings.hpp"
+#include "stacks/open_mpi/receive_queues.hpp"
 
 namespace ibdoctor::stacks::open_mpi {
 namespace {
@@ -19,18 +20,22 @@ bool has_per_peer_queue(const Model& model, PortRef port, Version version) {
 
 Decision try_rdmacm(const Model& model, PortRef port, Version version) {
   const auto decision = [&](Reason reason, const char* why) { return Decision{"rdmacm", port.name(), reason, why}; };
+  if (!model.node.mpi()->built_with("cpc:rdmacm")) return decision(Reason::not_built, "this build does not have it");
   if (rdma_cm_access(model.node) == Access::denied)
     return decision(Reason::no_rdma_cm, "it cannot open /dev/infiniband/rdma_cm");
+  const auto addresses = addresses_of(model.node, *port.port);
+  if (addresses == Strings{}) return decision(Reason::no_address, "the port has no IPv4 address");
   if (!has_per_peer_queue(model, port, version))
     return decision(Reason::no_per_peer_queue, "the first receive queue is not a per-peer one");
-  const auto addresses = addresses_of(model.node, *port.port);
   if (!addresses) return decision(Reason::uncertain, "it needs an IPv4 address, and the port's are not known");
-  if (addresses->empty()) return decision(Reason::no_address, "the port has no IPv4 address");
   return decision(Reason::taken, "the port has an IPv4 address");
 }
 
 Decision try_scheme(const Model& model, const std::string& scheme, PortRef port, Version version) {
+  const bool extended = model.settings.value("btl_openib_receive_queues").starts_with('X');
   if (scheme == "rdmacm") return try_rdmacm(model, port, version);
+  if (scheme.ends_with("oob") && extended != (scheme == "xoob"))
+    return {scheme, port.name(), Reason::other, "xoob takes XRC queues, and oob all others"};
   if (port->link == Link::ethernet || is_iwarp(*port.adapter))
     return {scheme, port.name(), Reason::other, "it works on InfiniBand only"};
   if (scheme == "udcm" && lockable_memory(model.node).value_or(k_unlimited) <= k_too_small_for_udcm) {
@@ -44,7 +49,7 @@ Reason connect_port(Model& model, PortRef port, Version version) {
   const auto include = model.settings.find("btl_openib_cpc_include");
   const auto setting = include ? include : model.settings.find("btl_openib_cpc_exclude");
   const NameList allowed{setting ? split(setting->value, ",") : Strings{}, !include};
-  for (const std::string& scheme : Strings{version < Version{1, 7} ? "oob" : "udcm", "rdmacm"}) {
+  for (const std::string& scheme : split(version < Version{1, 7} ? "xoob oob rdmacm" : "udcm rdmacm")) {
     model.decide(allowed.allows(scheme)
                      ? try_scheme(model, scheme, port, version)
                      : Decision{scheme, port.name(), Reason::not_listed, setting->name + " leaves it out", setting});
@@ -84,6 +89,10 @@ std::optional<PortRef> crashing_port(const Ports& refused, const Ports& taken, V
 }  // namespace
 
 std::optional<Route> start_openib(Model& model, Version version) {
+  if (const auto fault = receive_queues_fault(model.settings, version)) {
+    model.decide({k_openib, "", Reason::bad_queues, *fault, model.settings.find("btl_openib_receive_queues")});
+    return std::nullopt;
+  }
   Ports taken;
   Ports refused;
   bool uncertain = false;
@@ -102,10 +111,7 @@ std::optional<Route> start_openib(Model& model, Version version) {
   if (taken.empty())
     return uncertain ? std::optional(Route{.why = "rdmacm needs an IPv4 address, and the port's are not known"})
                      : std::nullopt;
-  if (lockable_memory(model.node).value_or(k_unlimited) < k_least_memlock) {
-    return Route{Transport::fails, k_openib, "openib cannot register its buffers within the memlock limit"};
-  }
-  return Route{Transport::rdma, k_openib, "openib outranks TCP", taken};
+  return model.over(taken, k_openib, "openib outranks TCP");
 }
 
 }  // namespace ibdoctor::stacks::open_mpi

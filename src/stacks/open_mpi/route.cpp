@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "stacks/interfaces.hpp"
+#include "stacks/libfabric.hpp"
 #include "stacks/open_mpi/openib.hpp"
 #include "stacks/ucx/route.hpp"
 
@@ -74,14 +76,83 @@ std::optional<Bid> bid_ucx(const Selection& selection) {
   return std::nullopt;
 }
 
+// cm takes the priority of its best mtl.
+std::optional<Bid> bid_cm(const Selection& selection) {
+  Model& model = selection.model;
+  const auto has_path = [&](Path path) {
+    return std::ranges::any_of(judged_ports(model.node),
+                               [&](PortRef port) { return hardware_of(*port.adapter).path == path; });
+  };
+  if (!is_available(selection.stack, model.settings, "pml:cm")) return std::nullopt;
+  for (const auto& [name, path, priority] : {std::tuple{"psm2", Path::psm2, 40}, {"psm", Path::psm, 30}}) {
+    const auto found = has_path(path) && selection.may_try("mtl", name)
+                           ? model.over_psm(path, fmt::format("mtl {}", name))
+                           : std::nullopt;
+    if (found) return Bid{"pml cm", priority, *found};
+  }
+  if (!selection.stack.built_with("mtl:ofi") || !selection.may_try("mtl", "ofi")) return std::nullopt;
+  Route found = libfabric::route(model, {"psm2", "verbs"});  // the mtl itself refuses TCP
+  if (found.transport == Transport::rdma) found.through = "mtl ofi";
+  return found.through == "libfabric" ? std::nullopt : std::optional(Bid{"pml cm", 25, found});
+}
+
+// Mellanox's MXM, from before UCX.
+std::optional<Bid> bid_mxm(const Selection& selection) {
+  const auto available = [&](const char* component) {
+    return is_available(selection.stack, selection.model.settings, component);
+  };
+  if (!available("pml:yalla") && !(available("pml:cm") && available("mtl:mxm"))) return std::nullopt;
+  return Bid{"MXM", 50, {.why = "MXM is not modelled"}};
+}
+
+std::optional<Route> start_tcp(const Selection& selection) {
+  Model& model = selection.model;
+  if (!selection.may_try("btl", "tcp")) return std::nullopt;
+  const auto fault = open_mpi_interface_fault(model.node, model.settings, "btl_tcp");
+  if (!fault || !fault->fatal) return Route{Transport::tcp, "btl tcp", "ob1 is left with TCP"};
+  model.decide({"btl tcp", "", Reason::other, fault->setting.name + " " + fault->what, fault->setting});
+  return std::nullopt;
+}
+
+// 5.0 lets ob1 send through UCX's lower layer, by default on the first Mellanox card alone.
+bool may_use_uct(const Selection& selection) {
+  const Settings& settings = selection.model.settings;
+  const Strings domains =
+      split(settings.value("btl_uct_memory_domains", selection.version >= Version{5} ? "mlx5_0,mlx4_0" : ""), ",");
+  const auto is_listed = [&](PortRef port) {
+    return contains(domains, port.adapter->name) || contains(domains, "all");
+  };
+  return is_available(selection.stack, settings, "btl:uct") &&
+         std::ranges::any_of(best_ports(selection.model.node), is_listed);
+}
+
 std::optional<Bid> bid_ob1(const Selection& selection) {
   if (!selection.may_try("pml", "ob1")) return std::nullopt;
   const bool openib = selection.version < Version{5} && selection.may_try("btl", "openib");
   auto route = openib ? start_openib(selection.model, selection.version) : std::nullopt;
-  if (!route && selection.may_try("btl", "tcp"))
-    route = Route{Transport::tcp, "btl tcp", "no RDMA transport is left, so ob1 takes TCP"};
+  if (may_use_uct(selection)) route = Route{.why = "the uct BTL is not modelled"};
+  if (!route) route = start_tcp(selection);
+  if (!selection.may_try("btl", "self")) route = Route{Transport::fails, "pml ob1", "no BTL lets a rank reach itself"};
   return Bid{"pml ob1", k_ob1_priority,
              route.value_or(Route{Transport::fails, "pml ob1", "no BTL is left that reaches another node"})};
+}
+
+// A name in an include list that the build lacks ends the job, however good the others are.
+std::optional<Route> unknown_component(const Selection& selection) {
+  for (const std::string framework : {"pml", "btl"}) {
+    const auto setting = selection.model.settings.find(framework);
+    const NameList list = NameList::parse(setting ? setting->value : "");
+    for (const std::string& name : list.names) {
+      const std::string component =
+          fmt::format("{}:{}", framework, name == "vader" && selection.version >= Version{5} ? "sm" : name);
+      const bool retired = component == "btl:sm" && selection.version >= Version{3} && selection.version < Version{5};
+      if (!has(name, "^") && (list.excludes || selection.stack.built_with(component) || retired)) continue;
+      selection.model.decide({framework, "", Reason::excluded,
+                              fmt::format("{} names '{}', which this build does not have", framework, name), setting});
+      return Route{Transport::fails, "", selection.model.decisions.back().why};
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -90,8 +161,9 @@ Route route(Model& model, const Stack& stack) {
   const Selection selection{model, stack, *stack.release()};
   if (selection.version < Version{1, 3} || selection.version >= Version{6})
     return {.why = stack.title() + " is not modelled"};
+  if (const auto failure = unknown_component(selection)) return *failure;
   std::vector<Bid> bids;
-  for (const auto bidder : {bid_ucx, bid_ob1}) {
+  for (const auto bidder : {bid_ucx, bid_mxm, bid_cm, bid_ob1}) {
     if (const auto bid = bidder(selection)) bids.push_back(*bid);
   }
   if (bids.empty()) return {Transport::fails, "", "no pml can start"};
@@ -112,8 +184,9 @@ Route route(Model& model, const Stack& stack) {
 Strings default_components(Version version, bool with_ucx) {
   Strings components{"pml:ob1", "pml:cm", "btl:self", "btl:tcp", "btl:sm"};
   if (version >= Version{1, 7} && version < Version{5}) components.emplace_back("btl:vader");
-  if (version < Version{5}) components.emplace_back("btl:openib");
+  if (version < Version{5}) append(components, {"btl:openib", "cpc:rdmacm"});
   if (with_ucx && version >= Version{1, 10, 2}) components.emplace_back("pml:ucx");
+  if (version >= Version{2}) components.emplace_back("pmix:pmix");
   if (with_ucx && version >= Version{4}) components.emplace_back("btl:uct");
   return components;
 }

@@ -4,12 +4,14 @@
 
 #include "stacks/device_settings.hpp"
 #include "stacks/gid.hpp"
+#include "stacks/pkey.hpp"
 #include "stacks/ucx/transports.hpp"
 
 namespace ibdoctor::stacks::ucx {
 namespace {
 
 const std::string k_ucx = "UCX";
+constexpr Version k_recent_ucx{1, 16};  // stands for one whose version is not given
 
 Strings transports_on(PortRef port) {
   Strings names{"rc_verbs", "ud_verbs"};
@@ -95,26 +97,29 @@ Route route_over(Model& model, const std::vector<Resource>& resources, const Tra
     return {tcp ? Transport::tcp : Transport::fails, k_ucx, model.decisions.back().why};
   }
   const Ports ports = preferred_ports(model, resources);
-  if (lockable_memory(model.node).value_or(k_unlimited) < k_least_memlock) {
-    return {Transport::fails, k_ucx, "UCX cannot register its buffers within the memlock limit"};
-  }
-  if (const Ports best = best_fabric(model.node);
-      !contains(best, ports.front()) && addresses_of(model.node, *ports.front().port) == Strings{}) {
+  const PortRef first = ports.front();
+  if (first->link == Link::ethernet && !contains(best_fabric(model.node), first) &&
+      addresses_of(model.node, *first.port) == Strings{}) {
     return {Transport::fails,
             k_ucx,
-            fmt::format("UCX takes {}, which has no address to reach a peer from", ports.front().name()),
-            {ports.front()}};
+            fmt::format("UCX takes {}, which has no address to reach a peer from", first.name()),
+            {first}};
   }
-  return {Transport::rdma, k_ucx, "UCX takes the fastest usable ports", ports};
+  if (misses_partition(model.settings.find("UCX_IB_PKEY"), *first.port))
+    return {Transport::fails, k_ucx, "UCX_IB_PKEY selects no partition"};
+  if (const auto mtu = mtu_of(model.node, first);
+      mtu && leading_number<int>(model.settings.value("UCX_IB_PATH_MTU")) > mtu) {
+    return {.why = "UCX_IB_PATH_MTU is above the port's MTU, so large messages may be lost"};
+  }
+  return model.over(ports, k_ucx, "UCX takes the fastest usable ports");
 }
 
 }  // namespace
 
 Start start(Model& model) {
   const Stack* stack = model.node.stack(StackKind::ucx);
-  if (stack == nullptr || !stack->components || !stack->release())
-    return {.route = {.why = "the UCX in use is not known"}};
-  const Version version = *stack->release();
+  if (stack == nullptr || !stack->components) return {.route = {.why = "the UCX in use is not known"}};
+  const Version version = stack->release().value_or(k_recent_ucx);
   const Transports transports = allowed_transports(model.settings.value("UCX_TLS"), version);
   Start result;
   if (stack->built_with("ib")) {

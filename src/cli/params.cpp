@@ -1,0 +1,34 @@
+#include "cli/common.hpp"
+#include "collect/stacks/settings.hpp"
+#include "model/variables.hpp"
+#include "report/json.hpp"
+#include "report/text.hpp"
+#include "rules/diagnose.hpp"
+
+namespace ibdoctor::cli {
+
+int params(const Options& options) {
+  const Node node = load_node(options, {.groups = {collect::Group::stacks, collect::Group::software}});
+  stacks::Settings settings(node);
+  for (const Stack& stack :
+       options.all&& options.root.empty() && options.from.empty() ? node.stacks : std::vector<Stack>{}) {
+    for (const Setting& setting : collect::ask_installation(stack)) {
+      if (named(settings.all(), setting.name) == nullptr && is_stack_variable(stacks::variable_for(setting.name)))
+        settings.add_weaker(setting);
+    }
+  }
+  const std::string pattern = "*" + lower(join(options.operands)) + "*";
+  const auto is_asked_for = [&](const std::string& name) {
+    return matches_glob(pattern, lower(stacks::variable_for(name)));
+  };
+
+  Report report = rules::diagnose(node);
+  std::erase_if(report.findings, [](const Finding& finding) { return finding.id != "setting-ignored"; });
+  auto chosen = filter(settings.all(), [&](const Setting& setting) { return is_asked_for(setting.name); });
+  std::ranges::stable_sort(chosen, {}, [](const Setting& setting) { return stacks::variable_for(setting.name); });
+  print(options.format == "json" ? report::as_json(chosen, report)
+                                 : report::as_text(chosen, report, colour_of_output()));
+  return 0;
+}
+
+}  // namespace ibdoctor::cli

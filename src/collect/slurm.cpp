@@ -1,0 +1,42 @@
+#include "collect/slurm.hpp"
+
+#include "collect/config_lines.hpp"
+#include "model/variables.hpp"
+#include "util/lists.hpp"
+
+namespace ibdoctor::collect {
+namespace {
+
+// In lower case; empty if the key is not set. Unknown without the file, or if the key may be in one that it includes.
+std::optional<std::string> slurm_value(sys::Tree& tree, const Environment& environment, std::string_view key) {
+  const Strings places{value_of(environment, "SLURM_CONF"), "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                       "/run/slurm/conf/slurm.conf"};
+  const std::string* path =
+      first_where(places, [&](const std::string& one) { return !one.empty() && tree.exists(one); });
+  if (path == nullptr) return std::nullopt;
+  std::optional<std::string> unset = "";
+  for (const Evidence& line : config_lines(tree, {*path})) {
+    const std::string text = lower(line.text);
+    if (const auto [name, value] = cut(text, "="); trim(name) == key) return std::string(trim(value));
+    if (text.starts_with("include")) unset.reset();
+  }
+  return unset;
+}
+
+}  // namespace
+
+std::optional<bool> slurm_propagates_memlock(sys::Tree& tree, const Environment& environment) {
+  const auto lists_memlock = [](const std::string& list) { return has(list, "memlock") || list == "all"; };
+  const auto except = slurm_value(tree, environment, "propagateresourcelimitsexcept");
+  if (!except.value_or("").empty()) return !lists_memlock(*except);
+  const auto only = slurm_value(tree, environment, "propagateresourcelimits");
+  return only ? std::optional(only->empty() || lists_memlock(*only)) : std::nullopt;
+}
+
+std::string default_pmi(sys::Tree& tree, const Environment& environment) {
+  if (environment.contains("SLURM_MPI_TYPE")) return environment.at("SLURM_MPI_TYPE");
+  const auto value = slurm_value(tree, environment, "mpidefault");
+  return value == "" ? "none" : value.value_or("");
+}
+
+}  // namespace ibdoctor::collect

@@ -1,0 +1,99 @@
+#include "collect/stacks/detect.hpp"
+
+#include "collect/stacks/identify.hpp"
+#include "model/variables.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::collect {
+namespace {
+
+std::vector<Stack> stacks_in(Loader& loader, const sys::ElfFile* mpi, const std::string& source) {
+  std::vector<Stack> stacks;
+  if (const auto stack = mpi != nullptr ? identify_mpi(loader, *mpi) : std::nullopt) stacks.push_back(*stack);
+  append(stacks, identify_lower_layers(loader));
+  for (Stack& stack : stacks) stack.source = source;
+  return stacks;
+}
+
+std::vector<Stack> stacks_of_program(Loader loader, const std::string& path) {
+  const sys::ElfFile* mpi = loader.load(path);  // the program itself, if MPI is linked statically
+  for (const char* name : {"libpcmpi.so", "libmpich.so", "libmpi.so"}) {
+    if (const sys::ElfFile* library = loader.loaded(name)) mpi = library;
+  }
+  return stacks_in(loader, mpi != nullptr && mpi->mentions("MPI_") ? mpi : nullptr, path);
+}
+
+Launcher family_of(Loader& loader, const std::string& launcher) {
+  const std::string real = loader.tree().resolve(launcher).value_or(launcher);
+  loader.load(real);
+  const auto lies_beside = [&](const std::string& name) { return loader.tree().exists(parent_of(real) + "/" + name); };
+  if (has(base_name(real), "hydra")) return Launcher::hydra;
+  if (loader.loaded("libopen-pal") != nullptr || lies_beside("ompi_info")) return Launcher::open_mpi;
+  if (lies_beside("mpid")) return Launcher::platform;
+  return lies_beside("hydra_pmi_proxy") ? Launcher::hydra : Launcher::unknown;
+}
+
+// Debian keeps Open MPI and MPICH under one prefix, so the launcher's family picks the library's name.
+std::vector<Stack> stacks_of_launcher(Loader loader, const std::string& launcher, const std::string& source) {
+  const bool open_mpi = family_of(loader, launcher) == Launcher::open_mpi;
+  const std::string prefix = parent_of(parent_of(loader.tree().resolve(launcher).value_or(launcher)));
+  Strings folders = map_to(
+      split(
+          "lib/release lib lib64 lib/linux_amd64 lib/x86_64-linux-gnu lib/aarch64-linux-gnu lib/powerpc64le-linux-gnu"),
+      [&](const std::string& folder) { return prefix + "/" + folder; });
+  if (const sys::ElfFile* pal = loader.loaded("libopen-pal"))
+    folders.insert(folders.begin(), parent_of(real_path(loader, *pal)));
+  for (const std::string& folder : folders) {
+    for (const std::string& name : split(open_mpi ? "libmpi.so.40 libmpi.so.20 libmpi.so.12 libmpi.so.1"
+                                                  : "libmpich.so.12 libmpi.so.12 libpcmpi.so libmpi.so.1")) {
+      if (const sys::ElfFile* library = loader.load(fmt::format("{}/{}", folder, name)))
+        return stacks_in(loader, library, source);
+    }
+  }
+  return {};
+}
+
+// Ranks that mpirun starts inside an allocation have Slurm's variables too, so its own are tested first.
+Launch launch_around(const Environment& environment) {
+  if (environment.contains("OMPI_COMM_WORLD_RANK")) return {Launcher::open_mpi, "OMPI_COMM_WORLD_RANK"};
+  if (environment.contains("MPI_LOCALNRANKS") && environment.contains("PMI_RANK"))
+    return {Launcher::hydra, "MPI_LOCALNRANKS"};
+  if (!environment.contains("SLURM_STEP_NUM_TASKS") || value_of(environment, "SLURM_STEP_NUM_TASKS") == "1") return {};
+  return {Launcher::srun, "SLURM_STEP_NUM_TASKS", "",
+          environment.contains("PMIX_RANK") ? "pmix"
+          : environment.contains("PMI_FD")  ? "pmi2"
+                                            : "none"};
+}
+
+bool has_mpi(const std::vector<Stack>& stacks) {
+  return !stacks.empty() && stacks.front().is_mpi();
+}
+
+}  // namespace
+
+void detect_stacks(sys::Tree& tree, const Environment& environment, const std::string& working_folder,
+                   const LaunchLine& line, Node& node) {
+  const auto loader = [&] { return Loader(tree, environment, working_folder); };
+  Loader finder = loader();
+  node.launch = line.command.empty() ? launch_around(environment) : line.launch;
+  const bool names_mpirun = line.launch.launcher == Launcher::unknown;
+  const std::string launcher = finder.find_program(names_mpirun ? line.command : "mpirun");
+  if (names_mpirun && !launcher.empty()) node.launch.launcher = family_of(finder, node.launch.source = launcher);
+
+  // Wrappers such as numactl come before the program, so the first word that has an MPI library is taken.
+  for (const std::string& word : line.rest) {
+    const std::string path = word.starts_with('-') ? "" : finder.find_program(word);
+    if (path.empty()) continue;
+    const auto stacks = stacks_of_program(loader(), path);
+    if (node.stacks.empty() || has_mpi(stacks)) node.stacks = stacks;
+    if (!has_mpi(stacks)) continue;
+    node.launch.program = path;
+    return;
+  }
+  if (line.command.empty() && !line.rest.empty() && tree.live() && finder.find_program(line.rest.front()).empty()) {
+    throw Error("there is no program '{}'", line.rest.front());
+  }
+  if (node.stacks.empty() && !launcher.empty()) node.stacks = stacks_of_launcher(loader(), launcher, launcher);
+}
+
+}  // namespace ibdoctor::collect

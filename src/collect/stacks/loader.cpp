@@ -1,0 +1,107 @@
+#include "collect/stacks/loader.hpp"
+
+#include <fmt/format.h>
+
+#include "collect/verbs_library.hpp"
+#include "model/variables.hpp"
+#include "util/lists.hpp"
+
+namespace ibdoctor::collect {
+namespace {
+
+constexpr size_t k_most_libraries = 800;
+
+// Nothing that these need has to do with MPI.
+bool is_base_library(std::string_view name) {
+  const std::string_view stem = cut(name, ".so").first;
+  return stem.starts_with("ld-") || stem.starts_with("libevent") ||
+         is_one_of(stem, {"libc", "libm", "libdl", "librt", "libz", "libpthread", "libutil", "libstdc++", "libgcc_s",
+                          "libhwloc", "libnuma"});
+}
+
+Strings search_path(const sys::Tree& tree, const sys::ElfFile& file, const std::string& path) {
+  return map_to(split(path, ":"), [&](const std::string& folder) {
+    if (!folder.starts_with('$') || !has(folder, "ORIGIN")) return folder;
+    return parent_of(tree.resolve(file.path).value_or(file.path)) +
+           std::string(trim(cut(folder, "ORIGIN").second, "}"));
+  });
+}
+
+}  // namespace
+
+Loader::Loader(sys::Tree& tree, const Environment& environment, std::string working_folder)
+    : m_tree(tree),
+      m_environment(environment),
+      m_working_folder(std::move(working_folder)),
+      m_system_folders(library_folders(tree, {})) {}
+
+std::string Loader::find_program(const std::string& name) {
+  if (name.starts_with('/')) return m_tree.exists(name) ? name : "";
+  Strings folders =
+      has(name, "/") ? Strings{} : split(m_environment.contains("PATH") ? m_environment.at("PATH") : "/usr/bin", ":");
+  folders.push_back(m_working_folder);  // mpirun and srun look there too
+  for (const std::string& folder : folders) {
+    const auto file = m_tree.status(fmt::format("{}/{}", folder, name));
+    if (file && S_ISREG(file->st_mode))
+      return fmt::format("{}/{}", folder, name.starts_with("./") ? name.substr(2) : name);
+  }
+  return "";
+}
+
+const sys::ElfFile* Loader::load(const std::string& path) {
+  auto file = sys::ElfFile::open(m_tree, path);
+  if (!file) return nullptr;
+  const sys::ElfFile& kept = m_files.emplace_back(std::move(*file));
+  load_needed();
+  return &kept;
+}
+
+const sys::ElfFile* Loader::load_library(const std::string& name) {
+  const sys::ElfFile* library = m_files.empty() ? nullptr : search(name, folders_for(m_files.front()));
+  load_needed();
+  return library;
+}
+
+const sys::ElfFile* Loader::load_plugin(const std::string& path) {
+  const sys::ElfFile* plugin = load(path);
+  const auto is_there = [&](const std::string& name) { return is_base_library(name) || loaded(name) != nullptr; };
+  return plugin != nullptr && std::ranges::all_of(plugin->needed, is_there) ? plugin : nullptr;
+}
+
+const sys::ElfFile* Loader::loaded(std::string_view prefix) const {
+  return first_where(m_files, [&](const sys::ElfFile& file) { return base_name(file.path).starts_with(prefix); });
+}
+
+// RPATH, the program's too, comes before LD_LIBRARY_PATH, and counts only without a RUNPATH, which comes after.
+Strings Loader::folders_for(const sys::ElfFile& user) const {
+  Strings folders;
+  for (const sys::ElfFile* file : {&user, &m_files.front()}) {
+    if (user.runpath.empty() && file->runpath.empty()) append(folders, search_path(m_tree, *file, file->rpath));
+  }
+  append(folders, split(value_of(m_environment, "LD_LIBRARY_PATH"), ":"));
+  append(folders, search_path(m_tree, user, user.runpath));
+  append(folders, m_system_folders);
+  return folders;
+}
+
+const sys::ElfFile* Loader::search(const std::string& name, const Strings& folders) {
+  if (const sys::ElfFile* known = loaded(name)) return known;
+  for (const std::string& folder : name.starts_with('/') ? Strings{parent_of(name)} : folders) {
+    auto file = sys::ElfFile::open(m_tree, fmt::format("{}/{}", folder, base_name(name)));
+    if (file && file->machine == m_files.front().machine) return &m_files.emplace_back(std::move(*file));
+  }
+  return nullptr;
+}
+
+// Breadth first, as the loader does, since the first library of a name is the one that all get.
+void Loader::load_needed() {
+  for (; m_files_done < std::min(m_files.size(), k_most_libraries); ++m_files_done) {
+    const sys::ElfFile& user = *std::next(m_files.begin(), static_cast<std::ptrdiff_t>(m_files_done));
+    const Strings folders = folders_for(user);
+    for (const std::string& name : user.needed) {
+      if (!is_base_library(name)) search(name, folders);
+    }
+  }
+}
+
+}  // namespace ibdoctor::collect

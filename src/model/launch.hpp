@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/stack.hpp"
+
+namespace ibdoctor {
+
+enum class Launcher { none, unknown, open_mpi, hydra, platform, srun };
+constexpr auto names_of(Launcher) {
+  return "none unknown openmpi hydra platform srun";
+}
+
+// How a job is started, and what.
+struct Launch {
+  Launcher launcher{};
+  std::string source{};  // the launcher's path, or the variable that gave it away
+  std::string program{};
+  std::string pmi{};    // srun's --mpi
+  bool remote = false;  // it names hosts
+  Strings forwarded{};  // the variables that -x passes on
+};
+
+struct LaunchLine {
+  Launch launch{};
+  std::string command{};             // "mpirun", or empty if the line starts with the program
+  std::vector<Setting> variables{};  // the strongest first; "--mca btl x" is OMPI_MCA_btl
+  Strings rest{};                    // the program and its arguments, after any wrappers
+};
+
+// Reads "VAR=x mpirun --mca btl self ./app" and its like for Open MPI, Hydra, Platform MPI and srun.
+LaunchLine parse_launch_line(const Strings& words, const std::string& source);
+
+// Its variables that configure a stack.
+std::vector<Setting> settings_in(const LaunchLine& line);
+
+}  // namespace ibdoctor

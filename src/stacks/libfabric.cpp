@@ -1,0 +1,80 @@
+#include "stacks/libfabric.hpp"
+
+#include <fmt/format.h>
+
+#include "stacks/device_settings.hpp"
+#include "stacks/ucx/route.hpp"
+
+namespace ibdoctor::stacks::libfabric {
+namespace {
+
+// "verbs;ofi_rxm" admits verbs, and "^verbs;ofi_rxm" takes away the only layering that MPI can use.
+NameList provider_filter(const std::string& value) {
+  NameList list = NameList::parse(lower(value));
+  for (std::string& name : list.names) name = std::string(cut(name, ";").first);
+  return list;
+}
+
+std::optional<Route> open_verbs(Model& model, const std::string& candidate) {
+  const auto devices = device_choice(model.node, model.settings, "FI_VERBS_DEVICE_NAME");
+  Ports ports;
+  bool in_doubt = false;
+  for (const PortRef port : judged_ports(model.node)) {
+    if (devices && !contains(devices->ports, port)) {
+      model.decide(
+          {candidate, port.name(), Reason::not_listed, "FI_VERBS_DEVICE_NAME leaves it out", devices->setting});
+    } else if (!model.can_use(candidate, port)) {
+      continue;
+    } else if (rdma_cm_access(model.node) == Access::denied) {
+      model.decide({candidate, port.name(), Reason::no_rdma_cm, "it cannot open /dev/infiniband/rdma_cm"});
+    } else if (const auto addresses = addresses_of(model.node, *port.port); addresses == Strings{}) {
+      model.decide({candidate, port.name(), Reason::no_address, "the port has no IPv4 address"});
+      in_doubt = in_doubt || port->link == Link::infiniband;  // rdma_cm may still take its native address
+    } else if (hardware_of(*port.adapter).provider == "rxe" || !addresses) {
+      in_doubt = true;  // on Soft-RoCE the provider is listed, and may then fail to open an endpoint
+    } else {
+      ports.push_back(port);
+    }
+  }
+  if (!ports.empty()) return model.over(ports, candidate, "verbs is libfabric's first provider that finds a port");
+  return in_doubt ? std::optional(Route{.why = "whether libfabric's verbs provider can use the port is not known"})
+                  : std::nullopt;
+}
+
+std::optional<Route> open_provider(Model& model, const std::string& provider) {
+  const std::string candidate = "provider " + provider;
+  if (provider == "verbs") return open_verbs(model, candidate);
+  if (provider == "psm2") return model.over_psm(Path::psm2, candidate);
+  if (provider == "tcp") return Route{Transport::tcp, candidate, "libfabric is left with TCP"};
+  const auto is_mlx5 = [](PortRef port) { return hardware_of(*port.adapter).provider == "mlx5"; };
+  if (std::ranges::none_of(judged_ports(model.node), is_mlx5)) return std::nullopt;
+  return ucx::start(model).route;  // Intel's mlx provider
+}
+
+}  // namespace
+
+Route route(Model& model, const Strings& providers, std::string_view filter_name) {
+  const Stack* stack = model.node.stack(StackKind::libfabric);
+  const auto setting = model.settings.find(filter_name);
+  const NameList allowed = provider_filter(setting ? setting->value : "");
+  const auto is_tcp = [](const std::string& name) { return is_one_of(name, {"tcp", "sockets", "net", "udp"}); };
+  for (const std::string& provider : providers) {
+    const bool named_as_tcp = provider == "tcp" && !allowed.excludes && std::ranges::any_of(allowed.names, is_tcp);
+    if (!allowed.allows(provider) && !named_as_tcp) {
+      model.decide(
+          {"provider " + provider, "", Reason::excluded, fmt::format("{} leaves it out", filter_name), setting});
+    } else if (stack != nullptr && !stack->built_with(provider)) {
+      model.decide({"provider " + provider, "", Reason::not_built, "this libfabric does not have it"});
+    } else if (const auto found = open_provider(model, provider)) {
+      return *found;
+    }
+  }
+  const auto is_modelled = [&](const std::string& name) {
+    return contains(providers, name) || is_one_of(name, {"shm", "ofi_rxm"});
+  };
+  if (!allowed.excludes && !std::ranges::all_of(allowed.names, is_modelled))
+    return {.why = fmt::format("the provider {} is not modelled", setting->value)};
+  return {Transport::fails, "libfabric", "libfabric is left with no provider between nodes"};
+}
+
+}  // namespace ibdoctor::stacks::libfabric

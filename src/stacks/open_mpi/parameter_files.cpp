@@ -1,0 +1,85 @@
+#include "stacks/open_mpi/parameter_files.hpp"
+
+#include <fmt/format.h>
+
+#include "model/launch.hpp"
+#include "model/variables.hpp"
+
+namespace ibdoctor::stacks::open_mpi {
+namespace {
+
+constexpr std::string_view k_lexer_blanks = " \t\f\v";
+
+// Comments count only outside a value, so only before a name.
+std::string_view without_comments(std::string_view line, bool& in_comment) {
+  for (;;) {
+    if (in_comment && !has(line, "*/")) return "";
+    if (std::exchange(in_comment, false)) line = cut(line, "*/").second;
+    line = trim(line, k_lexer_blanks);
+    if (!line.starts_with("/*")) return line.starts_with('#') || line.starts_with("//") ? "" : line;
+    in_comment = true;
+    line.remove_prefix(2);
+  }
+}
+
+bool is_name(std::string_view word) {
+  return !word.empty() && std::ranges::all_of(word, [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || has("_.-", std::string(1, static_cast<char>(letter)));
+  });
+}
+
+// "--mca btl self -x UCX_TLS=rc", whose quotes are removed.
+std::vector<Setting> parse_options(std::string_view line, const std::string& source) {
+  Strings words{"mpirun"};
+  for (const std::string& word : split(line)) words.emplace_back(trim(word, "'\""));
+  std::vector<Setting> settings = parse_launch_line(words, source).variables;
+  std::ranges::reverse(settings);
+  return settings;
+}
+
+}  // namespace
+
+std::vector<ConfigFile> parameter_files(const Stack& stack, const Settings& settings, const Places& places) {
+  const Version version = stack.release().value_or(Version{4});
+  const std::string listed = settings.value("mca_base_param_files", settings.value("mca_param_files"));
+  if (listed == "none") return {};
+  std::vector<ConfigFile> files;
+  const auto add = [&](const Strings& paths, Layer layer) {
+    for (const std::string& path : paths)
+      files.push_back({path.starts_with('/') ? path : places.working + "/" + path, layer, parse_parameters});
+  };
+  const bool has_folder = !stack.config_folder.empty();
+  if (has_folder && version >= Version{1, 7, 5})
+    add({stack.config_folder + "/openmpi-mca-params-override.conf"}, Layer::override_file);
+  if (version >= Version{2}) add(split(settings.value("mca_base_envar_file_prefix"), ","), Layer::file);
+  // From 4.0, -am joins its files with ":" and the reader splits on ",", so they are never read.
+  if (version < Version{4}) add(split(settings.value("mca_base_param_file_prefix"), ":"), Layer::file);
+  if (!listed.empty()) {
+    add(split(listed, version < Version{4} ? ":" : ","), Layer::file);
+    return files;
+  }
+  if (!places.home.empty()) add({places.home + "/.openmpi/mca-params.conf"}, Layer::file);
+  if (has_folder) add({stack.config_folder + "/openmpi-mca-params.conf"}, Layer::file);
+  return files;
+}
+
+std::vector<Setting> parse_parameters(std::string_view text, const std::string& path) {
+  std::vector<Setting> settings;
+  size_t number = 0;
+  bool in_comment = false;
+  for (const std::string_view raw : lines_of(text)) {
+    const std::string source = fmt::format("{}:{}", path, ++number);
+    const std::string_view line =
+        without_comments(number == 1 && raw.starts_with("\xef\xbb\xbf") ? raw.substr(3) : raw, in_comment);
+    const auto [name, value] = cut(line, "=");
+    if (has(line, "=") && is_name(trim(name, k_lexer_blanks))) {
+      settings.push_back(
+          {fmt::format("{}{}", k_mca_prefix, trim(name)), std::string(trim(value, k_lexer_blanks)), source});
+    } else if (line.starts_with('-')) {
+      append(settings, parse_options(line, source));
+    }
+  }
+  return settings;
+}
+
+}  // namespace ibdoctor::stacks::open_mpi

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "model/node.hpp"
+
+namespace ibdoctor::stacks {
+
+// The launcher and the program's MPI library cannot talk to each other.
+struct Mismatch {
+  std::string what{};
+  std::string pmi{};  // the --mpi of srun that would fit, if any
+};
+
+// Only for a program that was named, since the mpirun on PATH says nothing about what a job runs.
+std::optional<Mismatch> launch_mismatch(const Node& node);
+
+}  // namespace ibdoctor::stacks
