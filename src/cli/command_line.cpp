@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/common.hpp"
+#include "model/fabric.hpp"
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
@@ -54,6 +55,28 @@ class Parser {
     add_sources(params_command);
     add_format(params_command);
 
+    CLI::App& run_command = add("run", run, "Start a rank on this node's right port, or stop",
+                                "mpirun ibdoctor run -- ./app\n  eval \"$(ibdoctor run --dry-run)\"");
+    m_take_launch_line.emplace_back("run");
+    run_command.add_flag("--dry-run", m_options.dry_run,
+                         "Print the variables instead of starting the program after --");
+    run_command.add_flag("--allow-tcp", m_options.allow_tcp, "Warn and go on if the node cannot use RDMA");
+    run_command.add_option("--bind", m_options.bind, "Keep all equal rails, or those on the rank's NUMA node")
+        ->type_name("")
+        ->check(CLI::IsMember({"all", "nearest"}));
+    add_sources(run_command);
+    add_format(run_command);
+
+    CLI::App& ps_command = add("ps", ps, "Is the job that is running now on RDMA?", "ssh node07 ibdoctor ps");
+    ps_command.add_option("PID", m_options.operands, "The processes to watch; all MPI and NCCL ones if there is none")
+        ->type_name("");
+    ps_command.add_option("--interval", m_options.watch, "Watch for this long (1)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.01, 86400.0).description(""));
+    add_site(ps_command);
+    add_ignore(ps_command);
+    add_format(ps_command);
+
     CLI::App& snapshot_command =
         add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
     snapshot_command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
@@ -69,7 +92,7 @@ class Parser {
     add_format(rules_command);
   }
 
-  int run(Strings arguments) {
+  int carry_out(Strings arguments) {
     const bool about_program = !arguments.empty() && is_one_of(arguments[0], {"-h", "--help", "--version"});
     if (!about_program && (arguments.empty() || arguments[0].starts_with('-')))
       arguments.insert(arguments.begin(), "check");
@@ -117,10 +140,18 @@ class Parser {
         ->type_name("NAME[@VERSION]")
         ->allow_extra_args(false);
     command.add_option("--user", m_options.user, "Judge for a job of this user")->type_name("NAME")->excludes("--from");
-    command.add_option("--config", m_options.config, "The site file, instead of /etc/ibdoctor.toml")
-        ->type_name("FILE")
-        ->check(not_empty);
+    add_site(command);
     command.add_flag("--no-probe", m_options.no_probe, "Only read files; do not open the adapters");
+  }
+
+  void add_site(CLI::App& command) {
+    const auto fault_in = [](const std::string& fabric) {
+      return is_fabric(fabric) ? "" : fmt::format("'{}' {}", fabric, k_no_fabric);
+    };
+    command.add_option("--config", m_options.config, "The site file, instead of /etc/ibdoctor.toml")->type_name("FILE");
+    command.add_option("--fabric", m_options.fabric, "The job's network: ib, roce, an IP subnet or a subnet prefix")
+        ->type_name("FABRIC")
+        ->check(fault_in);
   }
 
   void add_launch_line(CLI::App& command) {
@@ -175,7 +206,7 @@ class Parser {
 }  // namespace
 
 int run_command_line(Strings arguments) {
-  return Parser().run(std::move(arguments));
+  return Parser().carry_out(std::move(arguments));
 }
 
 }  // namespace ibdoctor::cli

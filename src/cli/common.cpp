@@ -24,6 +24,7 @@ Node gather_node(const Options& options, const collect::Request& request) {
 Node saved_node(const Options& options, const collect::Request& request) {
   Node node = from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
   if (!options.config.empty()) node.site = collect::read_site_file(options.config, node.host);
+  if (!request.fabric.empty()) node.site.fabric = request.fabric;
   if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
   if (!request.launch_line.empty())
     node.launch_settings = settings_in(parse_launch_line(request.launch_line, "command line"));
@@ -39,6 +40,7 @@ Node load_node(const Options& options, collect::Request request) {
   request.site_file = options.config;
   request.interval = std::chrono::duration<double>(options.interval);
   if (options.no_probe) request.groups.erase(collect::Group::probe);
+  request.fabric = options.fabric;
   return options.from.empty() ? gather_node(options, request) : saved_node(options, request);
 }
 
@@ -60,6 +62,10 @@ void print(std::string_view text) {
 
 int deliver(const Report& report, const Options& options) {
   print(options.format == "json" ? report::as_json(report) : report::as_text(report, colour_of_output()));
+  return status_of(report);
+}
+
+int status_of(const Report& report) {
   return report.findings.empty() ? 0
                                  : static_cast<int>(std::ranges::max(report.findings, {}, &Finding::severity).severity);
 }

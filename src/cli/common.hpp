@@ -22,5 +22,6 @@ void print(std::string_view text);
 
 // Prints the report in the chosen format, and returns the exit status that its findings call for.
 int deliver(const Report& report, const Options& options);
+int status_of(const Report& report);
 
 }  // namespace ibdoctor::cli

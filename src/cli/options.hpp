@@ -19,6 +19,11 @@ struct Options {
   bool no_probe = false;
   double interval = 0;
   std::string output = "-";
+  std::string fabric{};
+  std::string bind = "all";
+  bool dry_run = false;
+  bool allow_tcp = false;
+  double watch = 1;
   bool why = false;
   bool all = false;
   Strings operands{};
@@ -31,6 +36,8 @@ inline constexpr int k_could_not_run = 3;
 int check(const Options& options);
 int explain(const Options& options);
 int params(const Options& options);
+int run(const Options& options);
+int ps(const Options& options);
 int snapshot(const Options& options);
 int list_rules(const Options& options);
 

@@ -8,7 +8,8 @@
 namespace ibdoctor::cli {
 
 int params(const Options& options) {
-  const Node node = load_node(options, {.groups = {collect::Group::stacks, collect::Group::software}});
+  const Node node =
+      load_node(options, {.groups = {collect::Group::stacks, collect::Group::usual_stack, collect::Group::software}});
   stacks::Settings settings(node);
   for (const Stack& stack :
        options.all&& options.root.empty() && options.from.empty() ? node.stacks : std::vector<Stack>{}) {

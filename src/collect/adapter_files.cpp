@@ -69,6 +69,11 @@ Counters read_counters(sys::Tree& tree, const std::string& port) {
   for (const std::string& path : tree.files_in(port + "/counters")) {
     if (const auto count = leading_number(tree.value(path))) counters[base_name(path)] = *count;
   }
+  // Soft-RoCE has none of the standard ones.
+  for (const std::string& name : split(counters.empty() ? "sent_pkts rcvd_pkts" : "")) {
+    if (const auto count = leading_number(tree.value(fmt::format("{}/hw_counters/{}", port, name))))
+      counters[name] = *count;
+  }
   return counters;
 }
 

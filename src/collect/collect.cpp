@@ -60,7 +60,9 @@ void read_stacks(sys::Tree& tree, const Request& request, const std::string& pro
   for (const Setting& variable : line.variables | std::views::reverse) environment[variable.name] = variable.value;
   const stacks::Places places{value_of(environment, "HOME"),
                               tree.live() ? tree.resolve(process + "/cwd").value_or("") : value_of(environment, "PWD")};
-  detect_stacks(tree, environment, places.working, line, node);
+  const Loader loader(tree, environment, places.working);
+  detect_program(loader, line, node);
+  if (request.groups.contains(Group::usual_stack)) detect_usual_stack(loader, line, node);
   if (node.launch.launcher == Launcher::srun && node.launch.pmi.empty())
     node.launch.pmi = default_pmi(tree, environment);
   if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
@@ -88,6 +90,7 @@ Site read_site_file(const std::string& path, const std::string& host) {
 Node gather(sys::Tree& tree, const Request& request) {
   Node node{.host = host_name(tree), .origin = tree.live() ? Origin::live : Origin::tree};
   node.site = site_of(tree, request, node.host);
+  if (!request.fabric.empty()) node.site.fabric = request.fabric;
   const std::string process = request.pid ? "/proc/" + std::to_string(*request.pid) : "/proc/self";
   const Environment environment = read_environment(tree, process);
   node.subject = read_subject(tree, process, environment, node.host);
@@ -100,7 +103,7 @@ Node gather(sys::Tree& tree, const Request& request) {
     node.system.slurm_propagates_memlock = slurm_propagates_memlock(tree, environment);
     node.system.scheduler = installed_scheduler(tree, environment);
   }
-  const bool is_root = node.subject.uid == 0 && node.subject.container.empty() && !request.pid;
+  const bool is_root = node.subject.uid == 0 && node.subject.container.empty() && !request.pid && !request.as_itself;
   if (is_root || !request.user.empty()) stand_in_for_user(tree, node, request.user);
 
   if (request.groups.contains(Group::stacks)) read_stacks(tree, request, process, environment, node);
@@ -109,10 +112,11 @@ Node gather(sys::Tree& tree, const Request& request) {
   read_interfaces(tree, node);
   node.device_nodes = read_device_nodes(tree, node.subject);
 
+  if (request.groups.contains(Group::providers)) node.system.verbs = read_verbs_library(tree, environment);
   if (request.groups.contains(Group::software)) {
     read_system(tree, node.system);
     node.system.modules = read_modules(tree, node.system.kernel);
-    node.system.verbs = read_verbs_library(tree, environment);
+
     node.system.registration_table = read_registration_table(tree, node.system.kernel);
     node.system.gpu = read_gpu(tree, node.system.modules);
     node.system.shared_memory = read_shared_memory(tree);

@@ -11,20 +11,25 @@ namespace ibdoctor::collect {
 // The subject, the adapters and their device nodes are always gathered. These cost more, and are chosen.
 enum class Group {
   counters,
-  software,  // modules, providers, udev rules, the distribution
-  origins,   // where the subject's limits come from
-  stacks,    // the MPI library, and its configuration files
+  providers,
+  software,     // modules, udev rules, the distribution
+  origins,      // where the subject's limits come from
+  stacks,       // the program's MPI library, and the configuration files
+  usual_stack,  // that of the mpirun on PATH, if no program has one
   packages,
   probe,  // really use the ports, on a live host
 };
 
 struct Request {
-  std::set<Group> groups{Group::counters, Group::software, Group::origins, Group::stacks, Group::probe};
+  std::set<Group> groups{Group::counters, Group::providers,   Group::software, Group::origins,
+                         Group::stacks,   Group::usual_stack, Group::probe};
   std::optional<int> pid{};                  // another process, instead of this one
   std::string user{};                        // a job of that user, instead of this process
+  bool as_itself = false;                    // root does not stand in for a user
   std::chrono::duration<double> interval{};  // for which to watch the counters
   Strings launch_line{};
   std::vector<Stack> assumed_stacks{};  // instead of those that are found
+  std::string fabric{};                 // instead of the site file's
   std::string site_file{};              // instead of the tree's own
 };
 

@@ -25,13 +25,36 @@ std::string quoted_text(const toml::node& value) {
   return *value.value<std::string>();
 }
 
+const toml::table& table_in(const toml::node& value) {
+  if (!value.is_table()) throw Error("must be a table");
+  return *value.as_table();
+}
+
+void take_variables(const toml::node& table, Environment& variables) {
+  for (const auto& [name, value] : table_in(table)) {
+    const auto is_foreign = [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; };
+    if (name.empty() || std::ranges::any_of(name, is_foreign))
+      throw Error("has '{}', which is no variable's name", name.str());
+    variables[std::string(name)] =
+        value.is_integer() ? std::to_string(*value.value<std::int64_t>()) : quoted_text(value);
+  }
+}
+
 void take_key(std::string_view key, const toml::node& value, Site& site) {
   if (key == "ignore") {
     if (!value.is_array()) throw Error(R"(must be a list, such as ["port-errors"])");
     for (const toml::node& id : *value.as_array()) site.ignore.push_back(quoted_text(id));
   } else if (key == "fabric") {
     site.fabric = quoted_text(value);
-    require_fabric(site.fabric);
+    if (!is_fabric(site.fabric)) throw Error("{}", k_no_fabric);
+  } else if (key == "env") {
+    take_variables(value, site.variables);
+  } else if (key == "adapters") {
+    for (const auto& [pattern, section] : table_in(value)) {
+      if (table_in(section).size() != 1 || !table_in(section).contains("env"))
+        throw Error(R"(must have only tables such as [adapters."mlx5_*".env])");
+      take_variables(*table_in(section).get("env"), site.variables_by_adapter[std::string(pattern)]);
+    }
   } else if (key == "rate") {
     site.rate = positive<double>(value);
   } else if (key == "active_ports") {
@@ -39,7 +62,7 @@ void take_key(std::string_view key, const toml::node& value, Site& site) {
   } else if (key == "mtu") {
     site.mtu = positive<int>(value);
   } else {
-    const auto guess = nearest(key, {"ignore", "fabric", "rate", "active_ports", "mtu", "hosts"});
+    const auto guess = nearest(key, {"ignore", "fabric", "rate", "active_ports", "mtu", "env", "adapters", "hosts"});
     throw Error("is not a known key{}", guess ? "; did you mean " + *guess + "?" : "");
   }
 }

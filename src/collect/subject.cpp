@@ -28,6 +28,33 @@ std::string container_of(sys::Tree& tree, const std::string& folder, const Envir
   return "";
 }
 
+// Both are lists such as "0-7,16".
+bool cpus_overlap(std::string_view left, std::string_view right) {
+  const auto bounds = [](const std::string& range) {
+    return std::pair(leading_number(range), leading_number(range.substr(range.find('-') + 1)));
+  };
+  for (const auto& [first, last] : map_to(split(left, ","), bounds)) {
+    for (const auto& [other_first, other_last] : map_to(split(right, ","), bounds)) {
+      if (first <= other_last && other_first <= last) return true;
+    }
+  }
+  return false;
+}
+
+std::vector<int> numa_nodes_of(sys::Tree& tree, const std::string& cpus) {
+  std::vector<int> nodes;
+  for (const std::string& path : tree.files_in("/sys/devices/system/node")) {
+    const auto number = leading_number<int>(cut(base_name(path), "node").second);
+    if (number && cpus_overlap(cpus, tree.value(path + "/cpulist"))) nodes.push_back(*number);
+  }
+  // A capture may have only the cards' own view.
+  for (const std::string& path : nodes.empty() && !tree.live() ? tree.files_in("/sys/class/infiniband") : Strings{}) {
+    const auto number = leading_number<int>(tree.value(path + "/device/numa_node"));
+    if (number && cpus_overlap(cpus, tree.value(path + "/device/local_cpulist"))) add_once(nodes, *number);
+  }
+  return nodes;
+}
+
 // salloc sets a job's variables in a shell that stays on the submit host.
 bool is_allocation_shell(const Environment& environment, const std::string& host) {
   return !host.empty() && short_host(value_of(environment, "SLURM_SUBMIT_HOST")) == host &&
@@ -91,6 +118,7 @@ Subject read_subject(sys::Tree& tree, const std::string& folder, const Environme
     }
   }
   read_job(environment, host, subject);
+  subject.numa_nodes = numa_nodes_of(tree, join(field_of(status, "Cpus_allowed_list:")));
   return subject;
 }
 

@@ -1,6 +1,6 @@
 #include "model/fabric.hpp"
 
-#include "util/error.hpp"
+#include <fmt/format.h>
 
 namespace ibdoctor {
 namespace {
@@ -16,10 +16,8 @@ std::optional<Address> network_of(const std::string& fabric) {
 
 }  // namespace
 
-void require_fabric(const std::string& fabric) {
-  if (is_one_of(fabric, {"ib", "roce"}) || network_of(fabric)) return;
-  throw Error(
-      "names no fabric: use ib, roce, a subnet such as 192.0.2.0/24, or a subnet prefix such as 0xfe80000000000001");
+bool is_fabric(const std::string& text) {
+  return is_one_of(text, {"ib", "roce"}) || network_of(text);
 }
 
 bool is_on_fabric(const Node& node, PortRef port, const std::string& fabric) {

@@ -5,8 +5,10 @@
 // A fabric is named as "ib", "roce", an IP subnet, or an InfiniBand subnet prefix such as 0xfe80000000000001.
 namespace ibdoctor {
 
-// Throws an Error for any other text.
-void require_fabric(const std::string& fabric);
+inline constexpr std::string_view k_no_fabric =
+    "names no fabric: use ib, roce, a subnet such as 192.0.2.0/24, or a subnet prefix such as 0xfe80000000000001";
+
+bool is_fabric(const std::string& text);
 
 // A port whose addresses are unknown may be on any subnet. No name means any fabric.
 bool is_on_fabric(const Node& node, PortRef port, const std::string& fabric);

@@ -59,7 +59,8 @@ struct Subject {
   std::string container{};           // "docker", "kubernetes", ...; empty outside one
   Scheduler scheduler{};             // of the job that this is part of
   std::string job{};
-  Environment environment{};  // only RDMA, MPI and scheduler settings
+  std::vector<int> numa_nodes{};  // on which it may run
+  Environment environment{};      // only RDMA, MPI and scheduler settings
 };
 
 }  // namespace ibdoctor

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "util/text.hpp"
+#include "model/process.hpp"
 
 namespace ibdoctor {
 
@@ -15,6 +15,8 @@ struct Site {
   std::optional<double> rate{};
   std::optional<int> active_ports{};
   std::optional<int> mtu{};
+  Environment variables{};                                    // for `run`
+  std::map<std::string, Environment> variables_by_adapter{};  // by a pattern for its name, driver, model or board id
 };
 
 }  // namespace ibdoctor

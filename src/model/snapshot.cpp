@@ -22,7 +22,7 @@ constexpr int k_deepest_nesting = 32;
 
 IBDOCTOR_STORED(Probe, step, ending, error, detail)
 IBDOCTOR_STORED(Card, address, id, driver, infiniband)
-IBDOCTOR_STORED(Site, source, ignore, fabric, rate, active_ports, mtu)
+IBDOCTOR_STORED(Site, source, ignore, fabric, rate, active_ports, mtu, variables, variables_by_adapter)
 IBDOCTOR_STORED(RegistrationTable, module, entries, bytes_per_entry)
 IBDOCTOR_STORED(Gpu, peer_memory, open_driver)
 IBDOCTOR_STORED(SharedMemory, writable, size, free, ptrace_scope)
@@ -36,7 +36,7 @@ IBDOCTOR_STORED(Interface, name, ipoib, up, mtu, addresses)
 IBDOCTOR_STORED(Limit, soft, hard)
 IBDOCTOR_STORED(Process, pid, name, unit, memlock)
 IBDOCTOR_STORED(Subject, kind, user, uid, groups, memlock, memlock_source, may_lock_any, unit, ancestors, container,
-                scheduler, job, environment)
+                scheduler, job, numa_nodes, environment)
 IBDOCTOR_STORED(Evidence, text, source)
 IBDOCTOR_STORED(DeviceNode, name, path, mode, owner, group, access)
 IBDOCTOR_STORED(Modules, loaded, installed, blocked)

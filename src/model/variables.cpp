@@ -36,7 +36,8 @@ constexpr std::array k_job_variables{"SLURM_JOB_ID",
                                      "OMPI_COMM_WORLD_RANK",
                                      "OMPI_COMM_WORLD_SIZE",
                                      "OMPI_COMM_WORLD_LOCAL_RANK",
-                                     "OMPI_COMM_WORLD_LOCAL_SIZE"};
+                                     "OMPI_COMM_WORLD_LOCAL_SIZE",
+                                     "SLURM_NNODES"};
 
 bool is_secret(std::string_view name) {
   const std::string word = lower(name);

@@ -80,6 +80,37 @@ Json setting_json(const Setting& setting) {
       {"name", setting.name}, {"value", setting.value}, {"source", setting.source}, {"layer", name_of(setting.layer)}};
 }
 
+Json report_json(const Report& report) {
+  const Verdict& verdict = report.verdict;
+  return {{"host", report.host},
+          {"context", report.context},
+          {"stacks", map_to(report.stacks, stack_json)},
+          {"verdict",
+           {{"transport", name_of(verdict.transport)},
+            {"ports", verdict.ports},
+            {"through", verdict.through},
+            {"why", verdict.why},
+            {"summary", report.conclusion},
+            {"decisions", map_to(verdict.decisions, decision_json)}}},
+          {"findings", map_to(report.findings, finding_json)},
+          {"ports", map_to(report.ports, port_json)},
+          {"remarks", report.remarks}};
+}
+
+Json flow_json(const Flow& flow) {
+  const Activity& process = flow.process;
+  return {{"job", process.job},
+          {"pid", process.pid},
+          {"rank", or_null(process.rank)},
+          {"program", process.program},
+          {"transport", name_of(flow.carrier)},
+          {"confidence", name_of(flow.confidence)},
+          {"over", flow.via},
+          {"open_ports", process.open_ports},
+          {"bytes_per_second", or_null(flow.bytes_per_second)},
+          {"packets_per_second", or_null(flow.packets_per_second)}};
+}
+
 // All ASCII, so that no control character from a log reaches a terminal.
 std::string document(const Json& members) {
   Json whole{{"schema", 1}};
@@ -90,20 +121,7 @@ std::string document(const Json& members) {
 }  // namespace
 
 std::string as_json(const Report& report) {
-  const Verdict& verdict = report.verdict;
-  return document({{"host", report.host},
-                   {"context", report.context},
-                   {"stacks", map_to(report.stacks, stack_json)},
-                   {"verdict",
-                    {{"transport", name_of(verdict.transport)},
-                     {"ports", verdict.ports},
-                     {"through", verdict.through},
-                     {"why", verdict.why},
-                     {"summary", report.conclusion},
-                     {"decisions", map_to(verdict.decisions, decision_json)}}},
-                   {"findings", map_to(report.findings, finding_json)},
-                   {"ports", map_to(report.ports, port_json)},
-                   {"remarks", report.remarks}});
+  return document(report_json(report));
 }
 
 std::string as_json(const std::vector<Resolved>& settings, const Report& report) {
@@ -115,6 +133,22 @@ std::string as_json(const std::vector<Resolved>& settings, const Report& report)
   return document({{"params", map_to(settings, resolved_json)},
                    {"stacks", map_to(report.stacks, stack_json)},
                    {"findings", map_to(report.findings, finding_json)}});
+}
+
+std::string as_json(const Plan& plan, const Report& cause) {
+  Json variables = Json::object();
+  for (const SetVariable& variable : plan.variables) variables[variable.name] = *variable.value;
+  return document({{"ports", plan.ports},
+                   {"env", variables},
+                   {"raises_memlock", plan.memlock.has_value()},
+                   {"notes", plan.notes},
+                   {"findings", map_to(cause.findings, finding_json)}});
+}
+
+std::string as_json(const std::vector<Flow>& flows, const Report& report) {
+  Json json = report_json(report);
+  json["processes"] = map_to(flows, flow_json);
+  return document(json);
 }
 
 std::string as_json(const std::vector<RulePage>& pages) {

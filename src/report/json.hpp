@@ -2,7 +2,9 @@
 
 #include <string>
 
+#include "model/plan.hpp"
 #include "model/report.hpp"
+#include "model/traffic.hpp"
 
 namespace ibdoctor::report {
 
@@ -15,6 +17,8 @@ struct RulePage {
 
 std::string as_json(const Report& report);
 std::string as_json(const std::vector<Resolved>& settings, const Report& report);
+std::string as_json(const Plan& plan, const Report& cause);
+std::string as_json(const std::vector<Flow>& flows, const Report& report);
 std::string as_json(const std::vector<RulePage>& pages);
 
 }  // namespace ibdoctor::report

@@ -50,9 +50,10 @@ std::string finding_text(const Finding& finding, const Report& report, Colour co
   const bool repeats = &finding != &report.findings.front() && finding.evidence == std::prev(&finding)->evidence;
   text += labelled("seen:", repeats ? Strings{"as above"} : map_to(finding.evidence, evidence_line));
   if (!finding.effect.empty()) text += labelled("effect:", {finding.effect});
-  for (const Finding& consequence : report.findings) {
-    if (consequence.caused_by == finding.id && &finding == &report.findings.front())
-      text += labelled("so:", {fmt::format("{} ({})", consequence.summary, consequence.id)});
+  for (const Finding* later = &finding + 1; later != report.findings.data() + report.findings.size(); ++later) {
+    if (later->caused_by != finding.id) continue;
+    text += labelled("so:", {fmt::format("{} ({})", later->summary, later->id)});
+    break;
   }
   if (finding.confidence != Confidence::certain && !finding.confirm.empty())
     text += labelled("verify:", {finding.confirm});
@@ -66,6 +67,10 @@ std::string decision_table(const std::vector<Decision>& decisions) {
                     decision.why + (decision.setting ? fmt::format("  [{}]", decision.setting->source) : "")});
   }
   return as_table(rows, "  ");
+}
+
+std::string verdict_line(const Report& report, Colour colour) {
+  return painted("Verdict:", "1", colour) + " " + printable(report.conclusion) + "\n";
 }
 
 // The heading, a table, and the findings.
@@ -104,7 +109,7 @@ std::string as_text(const Report& report, Colour colour) {
   if (report.with_reasons && !report.verdict.decisions.empty())
     blocks.push_back(decision_table(report.verdict.decisions));
   if (!report.remarks.empty()) blocks.push_back(join(map_to(report.remarks, printable), "\n") + "\n");
-  blocks.push_back(painted("Verdict:", "1", colour) + " " + printable(report.conclusion) + "\n");
+  blocks.push_back(verdict_line(report, colour));
   return join(blocks, "\n");
 }
 
@@ -123,6 +128,36 @@ std::string as_text(const std::vector<Resolved>& settings, const Report& report,
       around(settings.empty() ? "No such setting is made; --all lists the defaults too.\n" : as_table(rows, "  "),
              report, colour),
       "\n");
+}
+
+std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour) {
+  std::vector<Strings> rows{{"JOB", "PID", "RANK", "PROGRAM", "TRANSPORT", "OVER", "MOVING"}};
+  for (const Flow& flow : flows) {
+    const Activity& process = flow.process;
+    const std::string moving = flow.bytes_per_second
+                                   ? in_bytes(static_cast<std::uint64_t>(*flow.bytes_per_second)) + "/s"
+                               : flow.packets_per_second ? fmt::format("{:.0f} packets/s", *flow.packets_per_second)
+                                                         : "";
+    rows.push_back({process.job, std::to_string(process.pid), process.rank ? std::to_string(*process.rank) : "-",
+                    process.program,
+                    name_of(flow.carrier) + (flow.confidence == Confidence::certain ? "" : " (likely)"),
+                    join(flow.via, ","), moving});
+  }
+  Strings blocks = around(flows.empty() ? "" : as_table(rows, "  "), report, colour);
+  blocks.push_back(verdict_line(report, colour));
+  return join(blocks, "\n");
+}
+
+std::string as_refusal(const Report& report) {
+  std::string text =
+      printable(
+          fmt::format("ibdoctor: not starting the program, because {} cannot use RDMA (--allow-tcp starts it anyway)",
+                      report.host.empty() ? "this node" : report.host)) +
+      "\n";
+  for (const Finding& finding : report.findings) {
+    if (finding.caused_by.empty()) text += finding_text(finding, report, Colour::off);
+  }
+  return report.findings.empty() ? text + verdict_line(report, Colour::off) : text;
 }
 
 }  // namespace ibdoctor::report

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "model/report.hpp"
+#include "model/traffic.hpp"
 
 namespace ibdoctor::report {
 
@@ -12,6 +13,11 @@ std::string as_text(const Report& report, Colour colour);
 
 // Settings, under the heading of a report and above its findings.
 std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour);
+
+std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour);
+
+// Why `run` does not start a rank.
+std::string as_refusal(const Report& report);
 
 // Rows of cells, in columns that line up.
 std::string as_table(const std::vector<Strings>& rows, std::string_view indent);

@@ -148,6 +148,7 @@ class Investigation {
         fix.emplace_back(ByHand{fmt::format("for the ranks on {}", fold_hosts(hosts)),
                                 fmt::format("export {}={}", variable->name, shell_word(ports))});
       }
+      fix.emplace_back(ByHand{"or let each rank pick its node's port", "mpirun ibdoctor run -- ./app"});
       finding.fix = fix;
     }
   }

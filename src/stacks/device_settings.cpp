@@ -50,13 +50,6 @@ bool may_be_interface(const Node& node, const std::string& word) {
   return !has(word, ":") && hardware_of(Adapter{.name = word}).prefix.empty();
 }
 
-bool may_be_read(const Node& node, const DeviceSetting& kind) {
-  const Stack* stack = node.stack(kind.stack);
-  const bool lacks_openib =
-      kind.stack == StackKind::open_mpi && stack != nullptr && stack->components && !stack->built_with("btl:openib");
-  return may_be_in_use(node, kind.stack) && !lacks_openib;
-}
-
 }  // namespace
 
 std::optional<DeviceChoice> device_choice(const Node& node, const Settings& settings, std::string_view name) {
@@ -81,7 +74,7 @@ std::vector<DeviceChoice> device_choices(const Node& node, const Settings& setti
   std::vector<DeviceChoice> choices;
   for (const DeviceSetting& kind : k_device_settings) {
     const auto choice = device_choice(node, settings, kind.name);
-    if (choice && may_be_read(node, kind)) choices.push_back(*choice);
+    if (choice && is_read(node, kind.name, kind.stack)) choices.push_back(*choice);
   }
   return choices;
 }
@@ -89,6 +82,21 @@ std::vector<DeviceChoice> device_choices(const Node& node, const Settings& setti
 bool may_be_in_use(const Node& node, StackKind kind) {
   const auto is_known = [](const Stack& stack) { return stack.components.has_value(); };
   return kind == StackKind::nccl || node.stack(kind) != nullptr || std::ranges::none_of(node.stacks, is_known);
+}
+
+bool is_read(const Node& node, std::string_view name, StackKind kind) {
+  const Stack* stack = node.stack(kind);
+  const bool lacks_openib =
+      name.starts_with("btl_openib") && stack != nullptr && stack->components && !stack->built_with("btl:openib");
+  return may_be_in_use(node, kind) && !lacks_openib;
+}
+
+bool is_sound(const Node& node, const DeviceChoice& choice) {
+  const Ports fabric = best_fabric(node);
+  const Ports active = filter(choice.ports, std::mem_fn(&PortRef::active));
+  return !active.empty() && std::ranges::all_of(active, [&](PortRef port) {
+    return contains(fabric, port) && obstacle_of(node, port) == Obstacle::none;
+  });
 }
 
 Ports chosen_ports(const Node& node, const Settings& settings, StackKind stack) {

@@ -20,6 +20,12 @@ std::vector<DeviceChoice> device_choices(const Node& node, const Settings& setti
 // Any stack may be, while none is known. NCCL always may, since programs load it themselves.
 bool may_be_in_use(const Node& node, StackKind kind);
 
+// The same for one of its settings, which may belong to a component that is not built.
+bool is_read(const Node& node, std::string_view name, StackKind kind);
+
+// Whether it leaves active ports, and all of them are usable ones of the best fabric.
+bool is_sound(const Node& node, const DeviceChoice& choice);
+
 // The ports of the best fabric that the stack's settings leave it.
 Ports chosen_ports(const Node& node, const Settings& settings, StackKind stack);
 

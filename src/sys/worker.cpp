@@ -13,6 +13,7 @@
 #include <list>
 
 #include "sys/file.hpp"
+#include "sys/launch.hpp"
 #include "sys/tree.hpp"
 #include "util/error.hpp"
 #include "util/lists.hpp"
@@ -124,12 +125,10 @@ std::vector<Outcome> isolate(const std::vector<Work>& work, std::chrono::millise
 }
 
 Outcome run_program(const Strings& command, std::chrono::milliseconds patience) {
-  const auto execute = [words = command](const Announce&) mutable {
-    std::vector<char*> arguments(words.size() + 1);
-    std::ranges::transform(words, arguments.begin(), [](std::string& word) { return word.data(); });
+  const auto execute = [&](const Announce&) {
     dup2(k_result_descriptor, STDOUT_FILENO);
     close(k_result_descriptor);
-    execvp(arguments[0], arguments.data());
+    become(command);
     return std::string();
   };
   return isolate({execute}, patience).front();

@@ -1,11 +1,12 @@
 """Logs and sysfs trees of real machines, where they lie beside the checkout."""
 
+import json
 import re
 import subprocess
 import sys
 
 import pytest
-from tool import BINARY, PROJECT, Report
+from tool import BINARY, PROJECT, Report, run
 
 SHARED = PROJECT.parent / "shared"
 CAPTURES = SHARED / "captures"
@@ -40,3 +41,10 @@ def test_the_ethernet_bond_is_not_chosen():
 def test_healthy_ibstat(name):
     report = Report("explain", CAPTURES / name)
     assert (report.alarms, len(report.best)) == ([], 8)
+
+
+def test_run_takes_the_eight_infiniband_rails():
+    plan = json.loads(run("run", "--dry-run", "--format", "json", "--root", CAPTURES / "gpud-h100").stdout)
+    assert (
+        plan["ports"] == plan["env"]["UCX_NET_DEVICES"].split(",") == [f"mlx5_{n}:1" for n in (0, 1, 4, 5, 6, 7, 8, 9)]
+    )

@@ -11,6 +11,7 @@ def test_the_released_format_opens_whole(node, save):
     node.write(SITE, save((PROJECT / "tests/formats/site-1.toml").read_text()))
     site = json.loads(run("snapshot", *node.options()).stdout)["node"]["site"]
     expected = dict(ignore=["port-errors", "pcie-degraded"], fabric="ib", rate=200, active_ports=2, mtu=1500)
+    expected |= dict(variables={"UCX_RNDV_THRESH": "8192"}, variables_by_adapter={"mlx5_*": {"UCX_IB_SL": "1"}})
     assert expected.items() <= site.items()
 
 

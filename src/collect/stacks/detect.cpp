@@ -65,35 +65,38 @@ Launch launch_around(const Environment& environment) {
                                             : "none"};
 }
 
-bool has_mpi(const std::vector<Stack>& stacks) {
-  return !stacks.empty() && stacks.front().is_mpi();
-}
-
 }  // namespace
 
-void detect_stacks(sys::Tree& tree, const Environment& environment, const std::string& working_folder,
-                   const LaunchLine& line, Node& node) {
-  const auto loader = [&] { return Loader(tree, environment, working_folder); };
-  Loader finder = loader();
-  node.launch = line.command.empty() ? launch_around(environment) : line.launch;
-  const bool names_mpirun = line.launch.launcher == Launcher::unknown;
-  const std::string launcher = finder.find_program(names_mpirun ? line.command : "mpirun");
-  if (names_mpirun && !launcher.empty()) node.launch.launcher = family_of(finder, node.launch.source = launcher);
-
+void detect_program(const Loader& fresh, const LaunchLine& line, Node& node) {
+  Loader finder = fresh.anew();
+  node.launch = line.command.empty() ? launch_around(finder.environment()) : line.launch;
+  if (const std::string path = line.launch.launcher == Launcher::unknown ? finder.find_program(line.command) : "";
+      !path.empty()) {
+    node.launch.source = path;
+    node.launch.launcher = family_of(finder, path);
+  }
   // Wrappers such as numactl come before the program, so the first word that has an MPI library is taken.
   for (const std::string& word : line.rest) {
+    if (is_one_of(base_name(word), {"apptainer", "singularity", "docker", "podman", "enroot", "shifter", "ch-run"}))
+      return;
     const std::string path = word.starts_with('-') ? "" : finder.find_program(word);
-    if (path.empty()) continue;
-    const auto stacks = stacks_of_program(loader(), path);
-    if (node.stacks.empty() || has_mpi(stacks)) node.stacks = stacks;
-    if (!has_mpi(stacks)) continue;
+    const auto stacks = path.empty() ? std::vector<Stack>{} : stacks_of_program(fresh.anew(), path);
+    if (stacks.empty() || (!node.stacks.empty() && !stacks.front().is_mpi())) continue;
+    node.stacks = stacks;
     node.launch.program = path;
-    return;
+    if (stacks.front().is_mpi()) return;
   }
-  if (line.command.empty() && !line.rest.empty() && tree.live() && finder.find_program(line.rest.front()).empty()) {
+}
+
+void detect_usual_stack(const Loader& fresh, const LaunchLine& line, Node& node) {
+  if (!node.stacks.empty()) return;
+  Loader finder = fresh.anew();
+  if (line.command.empty() && !line.rest.empty() && finder.tree().live() &&
+      finder.find_program(line.rest.front()).empty()) {
     throw Error("there is no program '{}'", line.rest.front());
   }
-  if (node.stacks.empty() && !launcher.empty()) node.stacks = stacks_of_launcher(loader(), launcher, launcher);
+  const std::string launcher = finder.find_program(line.launch.launcher == Launcher::unknown ? line.command : "mpirun");
+  if (!launcher.empty()) node.stacks = stacks_of_launcher(fresh.anew(), launcher, launcher);
 }
 
 }  // namespace ibdoctor::collect

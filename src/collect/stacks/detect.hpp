@@ -5,9 +5,11 @@
 
 namespace ibdoctor::collect {
 
-// Fills the node's launch and stacks: those that the line's program would load, or else those of its launcher, or of
-// the mpirun on PATH. Throws an Error if the line names a program that does not exist.
-void detect_stacks(sys::Tree& tree, const Environment& environment, const std::string& working_folder,
-                   const LaunchLine& line, Node& node);
+// Fills the node's launch, and the stacks that the line's program would load.
+void detect_program(const Loader& fresh, const LaunchLine& line, Node& node);
+
+// If that found none: those of the line's launcher, or of the mpirun on PATH. Throws an Error if the line is just a
+// program that does not exist.
+void detect_usual_stack(const Loader& fresh, const LaunchLine& line, Node& node);
 
 }  // namespace ibdoctor::collect

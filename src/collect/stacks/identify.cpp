@@ -151,6 +151,8 @@ std::vector<Stack> identify_lower_layers(Loader& loader) {
                       .version = kind == StackKind::nccl ? version_at_start(cut(path, ".so.").second) : "",
                       .components = Strings{},
                       .library = path});
+    if (kind == StackKind::nccl && loader.load_library("libnccl-net.so") != nullptr)
+      stacks.back().components = {"plugin"};
   }
   return stacks;
 }

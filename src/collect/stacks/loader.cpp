@@ -30,10 +30,7 @@ Strings search_path(const sys::Tree& tree, const sys::ElfFile& file, const std::
 }  // namespace
 
 Loader::Loader(sys::Tree& tree, const Environment& environment, std::string working_folder)
-    : m_tree(tree),
-      m_environment(environment),
-      m_working_folder(std::move(working_folder)),
-      m_system_folders(library_folders(tree, {})) {}
+    : Loader(tree, environment, std::move(working_folder), library_folders(tree, {})) {}
 
 std::string Loader::find_program(const std::string& name) {
   if (name.starts_with('/')) return m_tree.exists(name) ? name : "";

@@ -12,6 +12,9 @@ class Loader {
  public:
   Loader(sys::Tree& tree, const Environment& environment, std::string working_folder);
 
+  // One for the same host and environment that has loaded nothing.
+  Loader anew() const { return {m_tree, m_environment, m_working_folder, m_system_folders}; }
+
   sys::Tree& tree() { return m_tree; }
   const Environment& environment() const { return m_environment; }
 
@@ -29,6 +32,12 @@ class Loader {
   const sys::ElfFile* loaded(std::string_view prefix) const;
 
  private:
+  Loader(sys::Tree& tree, const Environment& environment, std::string working_folder, Strings system_folders)
+      : m_tree(tree),
+        m_environment(environment),
+        m_working_folder(std::move(working_folder)),
+        m_system_folders(std::move(system_folders)) {}
+
   Strings folders_for(const sys::ElfFile& user) const;
   const sys::ElfFile* search(const std::string& name, const Strings& folders);
   void load_needed();

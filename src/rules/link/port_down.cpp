@@ -60,7 +60,8 @@ Findings against_site(const Case& at, const Ports& all, const Ports& dead) {
           : down(lost, Severity::error, "");
   finding.summary = fmt::format("{} of the {} expected ports{} {} active", at.fabric.size(), expected,
                                 site.fabric.empty() ? "" : " on " + site.fabric, at.fabric.size() == 1 ? "is" : "are");
-  finding.evidence.push_back({fmt::format("{} are expected", expected), site.source});
+  finding.evidence.push_back(
+      {site.active_ports ? fmt::format("active_ports is {}", expected) : "the fabric is " + site.fabric, site.source});
   finding.effect = at.fabric.empty() ? "jobs cannot reach the site's fabric"
                                      : "jobs run on fewer rails, or fail where they name each";
   return {finding};

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <map>
+
+#include "model/report.hpp"
+
+namespace ibdoctor {
+
+// What one MPI or NCCL process did during an interval.
+struct Activity {
+  int pid = 0;
+  std::string program{};
+  std::string library{};  // the MPI or NCCL library that it has loaded
+  std::string job{};
+  std::optional<int> rank{};
+  Strings open_ports{};                 // of the adapters that it has open
+  Strings connected_ports{};            // on which the kernel lists a connected queue pair of it
+  Counters rdma_packets{};              // by port
+  std::optional<Counters> tcp_bytes{};  // by interface, to and from other hosts
+};
+
+struct Observation {
+  double seconds = 0;
+  std::vector<Activity> processes{};
+  Counters port_packets{};  // of all users of each port
+  Counters port_bytes{};
+};
+
+enum class Carrier { unknown, idle, rdma, tcp };
+constexpr auto names_of(Carrier) {
+  return "unknown idle rdma tcp";
+}
+
+// How a process's traffic to other nodes travels.
+struct Flow {
+  Activity process{};
+  Carrier carrier{};
+  Confidence confidence = Confidence::certain;
+  Strings via{};  // ports or interfaces
+  std::optional<double> bytes_per_second{};
+  std::optional<double> packets_per_second{};
+};
+
+}  // namespace ibdoctor

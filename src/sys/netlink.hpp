@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// What the kernel tells any user about connections. Nothing if it does not answer.
+namespace ibdoctor::sys {
+
+struct TcpSocket {
+  std::uint64_t inode = 0;
+  std::string local{};
+  std::string peer{};
+  std::uint64_t bytes = 0;  // sent and received
+};
+
+struct QueuePair {
+  int pid = 0;
+  std::string port{};  // "mlx5_0:1"
+  std::uint32_t number = 0;
+  bool connected = false;
+  std::uint32_t sent = 0;  // packet sequence numbers, of 24 bits
+  std::uint32_t received = 0;
+};
+
+std::optional<std::vector<TcpSocket>> tcp_sockets();
+std::optional<std::vector<QueuePair>> queue_pairs();
+
+}  // namespace ibdoctor::sys
