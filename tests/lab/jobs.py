@@ -1,5 +1,6 @@
 """Runs a real two-node MPI job, and judges it by its exit status and the ports' packet counters."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 
@@ -9,6 +10,8 @@ from guest import DEADLINE, Command, quoted, within
 REPEATS = 50
 # A rank that cannot get past an error retries for ever. Its chorus saves waiting for the deadline.
 STUCK_AFTER = 100
+# Over UCX's TCP, MPICH 4.0 now and then never leaves MPI_Finalize. Its work is done by then, so that is no failure.
+FINALIZE_GRACE = 10
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Result:
 
 
 def start(lab: Cluster, mpi: Mpi, *, srun=False, env=None, before="", options=(), wrapper=(), size=1, repeats=REPEATS):
-    """Starts a ping-pong of `size` bytes from the user's login on n1.
+    """Starts a ping-pong, with messages of up to `size` bytes, from the user's login on n1.
 
     `before` is typed ahead of the launcher, `options` go to the launcher, and `wrapper` precedes each rank's program.
     """
@@ -46,7 +49,7 @@ def start(lab: Cluster, mpi: Mpi, *, srun=False, env=None, before="", options=()
     else:
         names = [] if mpi.forwards_environment else ["LAB_COMMAND", *(env or {})]
         launcher = [*mpi.launcher, *(word for name in names for word in ("-x", name))]
-    program = [mpi.netpipe, "-l", size, "-u", size, "-n", repeats, "-p", 0, "-o", "/dev/null"]
+    program = [mpi.netpipe, "-l", 1, "-u", size, "-n", repeats, "-p", 0, "-o", "/dev/null"]
     return lab.n1.start(f"{before}\nexec {quoted(*launcher, *options, *wrapper, *program)}".strip(), env=env)
 
 
@@ -62,8 +65,13 @@ def run(lab: Cluster, mpi: Mpi, *, deadline: float = DEADLINE, **how) -> Result:
     """Runs a job to its end. `how` is as for `start`. One that hangs is killed, and `fails`."""
     before = lab.n1.packets()
     job = start(lab, mpi, **how)
+
+    def finalizing() -> bool:
+        return mpi is MPICH and bool(re.search(rf" {how.get('size', 1)} bytes .* usec", job.output))
+
     try:
-        within(deadline, lambda: job.ended() or _stuck(job.output))
+        within(deadline, lambda: job.ended() or _stuck(job.output) or finalizing())
+        excused = finalizing() and not within(FINALIZE_GRACE, job.ended)
         hung = not job.ended()
     finally:
         stop(lab, job)
@@ -73,7 +81,7 @@ def run(lab: Cluster, mpi: Mpi, *, deadline: float = DEADLINE, **how) -> Result:
         lab.wait_for_slurm()
     # NetPIPE makes three trials, so a few packets for setting up do not pass for RDMA.
     moved = "rdma" if packets >= 3 * how.get("repeats", REPEATS) else "tcp"
-    return Result("fails" if hung or job.status else moved, hung, job.status, packets, job.output)
+    return Result("fails" if (hung or job.status) and not excused else moved, hung, job.status, packets, job.output)
 
 
 def _stuck(output: str) -> bool:

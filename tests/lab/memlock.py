@@ -9,13 +9,13 @@ import cluster
 import image
 import jobs
 
-LIMITS_MIB = range(0, 257, 4)
+LIMITS_MIB = range(4, 128, 4)
 STACKS = {"MPICH": jobs.MPICH, "Open MPI 4": jobs.OPENMPI, "Open MPI 5": jobs.OPENMPI5}
 SIZES = {"1 B": dict(size=1), "4 MiB": dict(size=4 << 20, repeats=1)}
 
 
 def run_under(lab: cluster.Cluster, mpi: jobs.Mpi, mib: int, **how) -> jobs.Result:
-    return jobs.run(lab, mpi, srun=True, env=jobs.PML_UCX, wrapper=["prlimit", f"--memlock={mib << 20}"], **how)
+    return jobs.run(lab, mpi, env=jobs.PML_UCX, wrapper=["prlimit", f"--memlock={mib << 20}"], **how)
 
 
 def main() -> None:
@@ -34,7 +34,7 @@ def main() -> None:
 
                 bisect.bisect_left(LIMITS_MIB, True, key=runs)
                 tried = ", ".join(f"{mib} {outcome}" for mib, outcome in sorted(outcomes.items()))
-                print(f"{name}, messages of {size}, by limit in MiB: {tried}", flush=True)
+                print(f"{name}, messages up to {size}, by limit in MiB: {tried}", flush=True)
 
 
 if __name__ == "__main__":

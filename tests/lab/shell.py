@@ -16,7 +16,7 @@ from guest import Guest
 GREETING = """
 You are an ordinary user on n1, one of two nodes with Soft-RoCE and Slurm. Each node has a fault.
 
-  srun -N2 --mpi=pmi2 NPmpich2 -u 4 -n 50 -p 0    a real MPI job
+  srun -N2 --mpi=pmi2 NPmpich2 -u 4 -n 50 -p 0    a real MPI job (Ctrl-C twice ends it)
   ibdoctor                                        check this login
   srun -w n2 ibdoctor                             check a job on n2
   rdma statistic                                  sent_pkts rises only over RDMA
@@ -53,8 +53,12 @@ def _terminal(guest: Guest) -> None:
                 while not login.ended():
                     ready = select.select([keyboard, console], [], [], 0.2)[0]
                     if keyboard in ready:
-                        console.sendall(os.read(keyboard, 4096))
+                        typed = os.read(keyboard, 4096)
+                        if not typed:
+                            return  # The terminal has hung up.
+                        console.sendall(typed)
                     if console in ready:
                         os.write(sys.stdout.fileno(), console.recv(4096))
             finally:
-                termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)
+                if os.isatty(keyboard):
+                    termios.tcsetattr(keyboard, termios.TCSADRAIN, settings)

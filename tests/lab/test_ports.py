@@ -11,13 +11,12 @@ from report import CHECK_UCX
 
 def test_the_link_is_down(lab, n1):
     # The fabric moves to the second cable, since the launcher needs the first.
-    with faults.everywhere(lab, faults.side_address), faults.everywhere(lab, faults.cards, "eth1"), faults.link_down(
-        n1
-    ):
-        job = jobs.run(lab, MPICH)
-        report = n1.ibdoctor(*CHECK_UCX)
-        assert report.cause == "port-down"
-        assert job.outcome == report.transport == "tcp"
+    with faults.everywhere(lab, faults.cards, "eth1"), faults.everywhere(lab, faults.side_address):
+        with faults.everywhere(lab, faults.link_down):
+            job = jobs.run(lab, MPICH)
+            report = n1.ibdoctor(*CHECK_UCX)
+    assert report.cause == "port-down"
+    assert job.outcome == report.transport == "tcp"
 
 
 def test_rdmacm_is_asked_for_on_a_port_without_an_address(lab, n1):
