@@ -28,17 +28,19 @@ find_library(ELF_LIBRARY NAMES libelf.a elf REQUIRED)
 find_library(INIH_LIBRARY NAMES libinih.a inih REQUIRED)
 find_path(NL_INCLUDE_DIR netlink/msg.h PATH_SUFFIXES libnl3 REQUIRED)
 find_library(NL_LIBRARY NAMES libnl-3.a nl-3 REQUIRED)
+find_path(HS_INCLUDE_DIR hs.h PATH_SUFFIXES hs REQUIRED)
+find_library(HS_LIBRARY NAMES libhs.a hs REQUIRED)
 find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE src)
-target_include_directories(settings SYSTEM INTERFACE ${TOML_INCLUDE_DIR} ${NL_INCLUDE_DIR})
+target_include_directories(settings SYSTEM INTERFACE ${TOML_INCLUDE_DIR} ${NL_INCLUDE_DIR} ${HS_INCLUDE_DIR})
 target_compile_definitions(settings INTERFACE IBDOCTOR_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
 # GCC 12 reports restrict and maybe-uninitialized in correct uses of std::string and std::optional.
 target_compile_options(settings INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections -fdata-sections
   $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict -Wno-maybe-uninitialized> $<$<BOOL:${IBDOCTOR_WERROR}>:-Werror>)
 target_link_libraries(settings INTERFACE fmt::fmt-header-only CLI11::CLI11 nlohmann_json::nlohmann_json
-  ${RE2_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ${NL_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
+  ${RE2_LIBRARY} ${HS_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ${NL_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(core STATIC)
 target_link_libraries(core PUBLIC settings)

@@ -40,6 +40,9 @@ class Parser {
     add_sources(explain_command);
     explain_command.add_flag("--here", m_options.here, "Settle an ambiguous log with this node's facts")
         ->excludes("--root", "--from");
+    explain_command.add_option("--signatures", m_options.signatures, "Know these messages too; repeatable")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
     add_ignore(explain_command);
     add_format(explain_command);
 

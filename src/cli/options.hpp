@@ -16,6 +16,7 @@ struct Options {
   std::string user{};
   std::string config{};
   Strings ignore{};
+  Strings signatures{};
   bool no_probe = false;
   double interval = 0;
   std::string output = "-";

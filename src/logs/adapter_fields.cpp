@@ -48,11 +48,66 @@ void take_port_field(Pastes& pastes, const Sighting& at) {
   const auto& [key, value] = *at.match.details.begin();
   if (key == "physical") port->physical_state = pasted_physical_state(value);
   if (key == "rate" && !port->gbps) port->gbps = leading_decimal(value);
-  if (key == "lid") port->lid = leading_number<int>(value);
-  if (key == "sm") port->sm_lid = leading_number<int>(value);
+  const int base = value.starts_with("0x") ? 16 : 10;
+  if (key == "lid") port->lid = leading_number<int>(value, base);
+  if (key == "sm") port->sm_lid = leading_number<int>(value, base);
+  if (key == "mtu") port->mtu = leading_number<int>(value);
+  if (key == "lanes") port->lanes = leading_number<int>(value);
   if (key == "link") port->link = lower(value) == "ethernet" ? Link::ethernet : Link::infiniband;
   // Tools from before RoCE print no link layer, and only InfiniBand has LIDs.
   if (port->link == Link::unknown && port->sm_lid > 0) port->link = Link::infiniband;
+}
+
+// For tools that print a port's name and its facts together.
+Port* begin_named_port(Pastes& pastes, const Sighting& at) {
+  take_name(pastes, at);
+  take_port(pastes, at);
+  Port* port = pastes.port(at);
+  if (port == nullptr) return nullptr;
+  port->physical_state = pasted_physical_state(at.detail("physical"));
+  if (at.match.details.contains("interface")) port->interfaces = {at.detail("interface")};
+  return port;
+}
+
+void take_named_port(Pastes& pastes, const Sighting& at) {
+  begin_named_port(pastes, at);
+}
+
+void take_rdma_link(Pastes& pastes, const Sighting& at) {
+  Port* port = begin_named_port(pastes, at);
+  if (port == nullptr) return;
+  port->lid = leading_number<int>(at.detail("lid"));
+  port->sm_lid = leading_number<int>(at.detail("sm"));
+  port->link = port->lid ? Link::infiniband : port->interfaces ? Link::ethernet : Link::unknown;
+}
+
+void take_state(Pastes& pastes, const Sighting& at) {
+  if (Port* port = pastes.port(at)) port->state = pasted_state(at.detail("state"));
+}
+
+void add_gid(Port* port, const Sighting& at) {
+  constexpr size_t k_most_gids = 256;
+  if (port == nullptr || or_none(port->gids).size() >= k_most_gids) return;
+  if (!port->gids) port->gids.emplace();
+  port->gids->push_back({leading_number<int>(at.detail("index")).value_or(0), lower(at.detail("gid")),
+                         leading_number<int>(at.detail("roce")).value_or(0), at.detail("interface")});
+}
+
+void take_gid(Pastes& pastes, const Sighting& at) {
+  add_gid(pastes.port(at), at);
+}
+
+void take_gid_row(Pastes& pastes, const Sighting& at) {
+  Port* port = begin_named_port(pastes, at);
+  if (port != nullptr && port->interfaces && !at.detail("interface").starts_with("ib")) port->link = Link::ethernet;
+  add_gid(port, at);
+}
+
+// UCX lists only the ports that are active.
+void take_ucx_transport(Pastes& pastes, const Sighting& at) {
+  pastes.add_component("ucx:" + lower(at.detail("transport")), at);
+  if (!at.match.details.contains("port")) return;
+  if (Port* port = begin_named_port(pastes, at)) port->state = PortState::active;
 }
 
 constexpr auto k_adapter_fields = std::to_array<Field>({
@@ -61,11 +116,25 @@ constexpr auto k_adapter_fields = std::to_array<Field>({
     {R"(transport: iWARP)", take_iwarp},
     {R"(CA type: (?P<model>MT\d+)|board_id: {board})", take_model},
     {R"(\bport: {port} state: PORT_(?P<state>\w+)|\bPort {port}: State: (?P<state>\w+))", take_port},
-    {R"((?:Physical state|phys_state): (?P<physical>\w+))", take_port_field},
+    {R"((?:Physical state|phys_state|phys state: \d): (?P<physical>\w+))", take_port_field},
     {R"(\bRate: (?P<rate>[\d.]+))", take_port_field},
-    {R"((?:port_lid|Base lid): (?P<lid>\d+) )", take_port_field},
-    {R"(\bsm[_ ]lid: (?P<sm>\d+) )", take_port_field},
+    {R"((?:port_lid|Base lid): (?P<lid>\d+|0x\w+) )", take_port_field},
+    {R"(\bsm[_ ]lid: (?P<sm>\d+|0x\w+) )", take_port_field},
     {R"(link[_ ]layer: (?P<link>InfiniBand|IB|Ethernet))", take_port_field},
+    {R"(active_mtu: (?P<mtu>\d+) )", take_port_field},
+    {R"((?:active_width: |Gb/sec \()(?P<lanes>\d+)X)", take_port_field},
+    {R"(\bGID\[ ?(?P<index>\d+)\]: (?P<gid>[0-9a-f:.]+)(?:, RoCE v(?P<roce>\d))?)", take_gid},
+    {R"(Infiniband device '{device}' port {port} status:)", take_named_port},
+    {R"(\bstate: \d: (?P<state>[a-z]+) phys )", take_state},
+    // Its "Up" and "Down" are the interface's, and say nothing of the port.
+    {R"(\b{device} port {port} ==> (?P<interface>[\w.-]+) \()", take_named_port},
+    {R"(\b{device}/{port}:? (?:subnet_prefix \S+ lid (?P<lid>\d+) sm_lid (?P<sm>\d+) lmc \d+ )?state {state} )"
+     R"(physical_state {physical}(?: netdev {interface})?)",
+     take_rdma_link},
+    {R"(\b{device} {port} (?P<index>\d+) (?P<gid>(?:[0-9a-f]{4}:){7}[0-9a-f]{4}) (?:[\d.]+ )?v(?P<roce>[12]))"
+     R"((?: (?P<interface>(?:e[nt]|bond|ib|net|vlan|p\d|rdma|roce)[\w.-]*) )?)",
+     take_gid_row},
+    {R"(Transport: (?P<transport>\w+) (?:# )+Device: (?:{device}:{port})?)", take_ucx_transport},
 });
 
 }  // namespace

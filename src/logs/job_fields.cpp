@@ -17,6 +17,10 @@ void take_launch_line(Pastes& pastes, const Sighting& at) {
     pastes.add_setting(setting);
 }
 
+void take_component(Pastes& pastes, const Sighting& at) {
+  pastes.add_component(lower(at.detail("framework") + ":" + at.detail("component")), at);
+}
+
 template <StackKind kind>
 void take_stack(Pastes& pastes, const Sighting& at) {
   pastes.add_stack(kind, at);
@@ -32,10 +36,11 @@ constexpr auto k_job_fields = std::to_array<Field>({
     {R"(<<Starting on {host}>>)", take_host},
     {R"(\b(?:mpirun|mpiexec|orterun|prterun)(?P<options>(?: -[^ ]+(?: [^- ][^ ]*){0,2})+))", take_launch_line},
     {R"(\bexport (?P<name>\w+)={value})", take_variable},
-    {R"(open-?mpi[a-z0-9_-]*?[-/]v?{version}|Open MPI\)?:? v?{version})", take_stack<StackKind::open_mpi>},
-    {R"(UCX INFO Version {version}|\bucx[-/]{version})", take_stack<StackKind::ucx>},
-    {R"(\b(?:srun|slurmstepd|sbatch): )", take_scheduler<Scheduler::slurm>},
-    {R"(Job <\d+> is submitted)", take_scheduler<Scheduler::lsf>},
+    {R"(open-?mpi[a-z0-9_-]*?[-/]v?{version}|Open MPI\)?:? v?{version})", take_stack<StackKind::open_mpi>, true},
+    {R"(\bMCA (?P<framework>btl|pml|mtl|osc): (?P<component>\w+) \(MCA v)", take_component},
+    {R"(UCX INFO Version {version}|\bucx[-/]{version})", take_stack<StackKind::ucx>, true},
+    {R"(\b(?:srun|slurmstepd|sbatch): )", take_scheduler<Scheduler::slurm>, true},
+    {R"(Job <\d+> is submitted)", take_scheduler<Scheduler::lsf>, true},
 });
 
 }  // namespace

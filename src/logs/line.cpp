@@ -17,7 +17,7 @@ size_t escape_length(std::string_view text) {
 
 std::string plain_words(std::string_view raw) {
   std::string text;
-  text.reserve(raw.size());
+  text.reserve(raw.size() + 1);
   while (!raw.empty()) {
     const auto byte = static_cast<unsigned char>(raw.front());
     const bool no_break_space = byte == 0xc2 && raw.starts_with("\xc2\xa0");
@@ -33,22 +33,71 @@ std::string plain_words(std::string_view raw) {
     }
     raw.remove_prefix(length);
   }
+  if (!text.ends_with(' ')) text += ' ';
   return text;
+}
+
+// Group 1 is a rank, and group 2 a host. Launchers and log collectors stack these in any order.
+const std::vector<std::unique_ptr<RE2>>& prefixes() {
+  static const auto k_prefixes = [] {
+    std::vector<std::unique_ptr<RE2>> all;
+    for (const char* expression : {
+             // Quoting in mail, and Fortran's or R's remarks.
+             R"(()()(?:>+ ?|#{2,} )+)",
+             // journald and syslog.
+             R"(()(?:[a-z]{3} \d\d? [\d:.]{8,}|\d{4}-\d\d-\d\dT[\d:.+-]+) ([a-z][\w.-]*) (?:kernel|[\w.-]+\[\d+\]): )",
+             // Kubernetes, docker logs -t, mpirun --timestamp-output, ts and dmesg.
+             R"(()()(?:\d{4}-\d\d-\d\d[T ][\d:.,]{8,}(?:Z|[+-][\d:]+)?:? (?:std(?:out|err) [FP] )?)"
+             R"(|\[?[a-z]{3} [a-z]{3} \d\d? [\d:]{8} \d{4}\]? ?(?:<std(?:out|err)>: ?)?|\[ ?\d{1,8}\.\d{6}\] ))",
+             // mpirun --tag-output, of Open MPI 5 too.
+             R"(\[(?:[\w.-]+@)?(\d+,\d+)\]()(?:\[[\w.:-]+\])?<std(?:out|err)>: ?)",
+             // srun -l, torchrun, and Hydra's -prepend-rank.
+             R"((\d+: |\[(?:rank|default)\d+\]: ?|\[\d+\] )())",
+             R"(()\[pod/([\w.-]+)/[\w.-]+\] )",
+             // pdsh and clush. The name needs a digit, or every "Key: value" would be one.
+             R"(()([a-z][a-z.-]*\d[a-z0-9.-]*|\d+\.\d+\.\d+\.\d+): )",
+         }) {
+      all.push_back(std::make_unique<RE2>(expression, pattern_options()));
+    }
+    return all;
+  }();
+  return k_prefixes;
+}
+
+// These start messages of their own in the same way as a host's name.
+bool is_driver_or_device(const std::string& name) {
+  static const RE2 k_names(
+      R"((?:lib)?(?:mlx\d|hfi1|psm[x\d]+|cxgb\d|i40iw|ib\d|eth\d|rxe\d|qib\d|mthca\d|uverbs\d+|pmi2|python[\d.]+|port\d))",
+      pattern_options());
+  return RE2::FullMatch(name, k_names) || has(name, ".so");
+}
+
+bool take_prefix(re2::StringPiece& rest, Line& line) {
+  for (const auto& prefix : prefixes()) {
+    // A search without groups is many times as fast, and most lines have no prefix.
+    if (!prefix->Match(rest, 0, rest.size(), RE2::ANCHOR_START, nullptr, 0)) continue;
+    re2::StringPiece after = rest;
+    std::string rank;
+    std::string host;
+    RE2::Consume(&after, *prefix, &rank, &host);
+    if (!host.empty() && is_driver_or_device(host)) return false;
+    // Only the outermost of each kind is a launcher's.
+    if (!host.empty() && line.host.empty()) line.host = host;
+    if (line.speaker.empty() || line.speaker == line.host) line.speaker += rank + host;
+    rest = after;
+    return true;
+  }
+  return false;
 }
 
 }  // namespace
 
 Line clean_line(std::string_view raw) {
-  static const RE2 k_quote(R"((?:>+ ?|#{2,} )+)", pattern_options());
-  // srun -l, mpirun --tag-output, then pdsh. A host's name needs a digit, or every "Key: value" would have one.
-  static const RE2 k_speaker(R"((\d+): |\[(\d+,\d+)\]<std(?:out|err)>: ?|([a-z][a-z.-]*\d[a-z0-9.-]*): )",
-                             pattern_options());
-  const std::string words = plain_words(raw) + " ";
+  const std::string words = plain_words(raw);
   re2::StringPiece rest(words);
-  RE2::Consume(&rest, k_quote);
   Line line;
-  std::string rank;
-  if (RE2::Consume(&rest, k_speaker, &line.speaker, &rank, &line.host)) line.speaker += rank + line.host;
+  while (take_prefix(rest, line)) {
+  }
   line.text = trim({rest.data(), rest.size()}, " \\");
   return line;
 }

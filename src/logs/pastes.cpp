@@ -1,5 +1,6 @@
 #include "logs/pastes.hpp"
 
+#include "logs/listings.hpp"
 #include "model/node_set.hpp"
 #include "model/variables.hpp"
 
@@ -27,7 +28,12 @@ void merge_port(Port& earlier, Port later) {
   fill(later.lid, earlier.lid);
   fill(later.sm_lid, earlier.sm_lid);
   fill(later.interfaces, earlier.interfaces);
-  if (!later.gids) later.gids = earlier.gids;
+  fill(later.mtu, earlier.mtu);
+  for (const Gid& gid : or_none(earlier.gids)) {
+    if (!later.gids) later.gids.emplace();
+    if (!contains(map_to(*later.gids, &Gid::index), gid.index)) later.gids->push_back(gid);
+  }
+  if (later.gids) std::ranges::sort(*later.gids, {}, &Gid::index);
   earlier = later;
 }
 
@@ -100,8 +106,13 @@ void Pastes::add_setting(Setting setting) {
   }
 }
 
+void Pastes::add_component(const std::string& name, const Sighting& sighting) {
+  if (m_components.size() < k_most_settings) m_components.try_emplace(name, Evidence{name, sighting.source});
+}
+
 Reading Pastes::reading() const {
   Reading reading = m_job;
+  reading.symptoms = lacks_in(m_components);
   std::map<std::string, size_t> latest;
   for (const auto& [host, node] : m_nodes) {
     latest[host] = reading.nodes.size();

@@ -21,12 +21,14 @@ class Pastes {
 
   void add_stack(StackKind kind, const Sighting& sighting);
   void add_setting(Setting setting);
+  // A component that ompi_info lists, such as "btl:tcp", or a transport of ucx_info, such as "ucx:tcp".
+  void add_component(const std::string& name, const Sighting& sighting);
   void set_scheduler(Scheduler scheduler) { m_job.scheduler = scheduler; }
 
   // The host that a prompt or a scheduler has named last.
   std::string current_host;
 
-  // All but the symptoms.
+  // Its symptoms are what a listing lacks.
   Reading reading() const;
 
  private:
@@ -39,17 +41,21 @@ class Pastes {
   std::map<std::string, Node> m_nodes;
   std::vector<Draft> m_drafts;
   std::map<std::string, size_t> m_open_drafts;
+  std::map<std::string, Evidence> m_components;
   Reading m_job;
 };
 
 struct Field {
   std::string_view pattern;
   void (*take)(Pastes&, const Sighting&);
+  bool once = false;  // a second line like it tells nothing new
 };
 
-// Of ibv_devinfo and ibstat.
+// Of ibv_devinfo, ibstat, ibstatus, ibdev2netdev, rdma link, show_gids and ucx_info -d.
 std::span<const Field> adapter_fields();
-// Prompts, launch lines and library versions.
+// Of ulimit, /proc/PID/limits, ls -l /dev/infiniband and lsmod.
+std::span<const Field> host_fields();
+// Prompts, launch lines, library versions and ompi_info.
 std::span<const Field> job_fields();
 
 }  // namespace ibdoctor::logs

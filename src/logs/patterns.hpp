@@ -8,7 +8,8 @@
 #include <vector>
 
 #include <re2/re2.h>
-#include <re2/set.h>
+
+#include "logs/word_finder.hpp"
 
 namespace ibdoctor::logs {
 
@@ -28,14 +29,18 @@ class Pattern {
  public:
   explicit Pattern(std::string_view text);
 
+  // Happens at the first search, since a log needs few of the hundreds of patterns. Throws an Error.
+  const RE2& compiled() const;
+
   std::optional<Match> find(std::string_view text, size_t from = 0) const;
-  const std::string& expression() const { return m_regex->pattern(); }
+  const std::string& expression() const { return m_expression; }
 
  private:
-  std::shared_ptr<const RE2> m_regex;
+  std::string m_expression;
+  mutable std::shared_ptr<const RE2> m_regex;
 };
 
-// Finds many patterns in one pass.
+// Finds many patterns, by trying only those whose keywords are in the text.
 class PatternSet {
  public:
   struct Hit : Match {
@@ -44,12 +49,16 @@ class PatternSet {
 
   explicit PatternSet(std::vector<Pattern> patterns);
 
+  const WordFinder& keywords() const { return *m_keywords; }
+
   // In the order of the text, and of the patterns where several start at one place.
   std::vector<Hit> find_all(std::string_view text) const;
 
  private:
   std::vector<Pattern> m_patterns;
-  RE2::Set m_set;
+  std::vector<std::vector<size_t>> m_patterns_by_keyword;
+  std::vector<size_t> m_without_keyword;
+  std::optional<WordFinder> m_keywords;
 };
 
 }  // namespace ibdoctor::logs

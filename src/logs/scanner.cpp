@@ -9,27 +9,20 @@ namespace {
 constexpr size_t k_batch = 16U << 10U;
 constexpr size_t k_look_ahead = 2U << 10U;
 constexpr size_t k_look_behind = 256;
-constexpr size_t k_longest_line = 64U << 10U;
+constexpr size_t k_longest_repeated_line = 1000;
 constexpr size_t k_most_held = 8U << 20U;
-constexpr size_t k_cost_of_line = 64;
-
-std::vector<Field> all_fields() {
-  std::vector<Field> fields;
-  for (const auto group : {adapter_fields(), job_fields()}) fields.insert(fields.end(), group.begin(), group.end());
-  return fields;
-}
-
-std::vector<Pattern> patterns_of(const std::vector<Signature>& signatures, const std::vector<Field>& fields) {
-  std::vector<Pattern> patterns = map_to(signatures, &Signature::match);
-  for (const Field& field : fields) patterns.emplace_back(field.pattern);
-  return patterns;
-}
+constexpr size_t k_cost_of_line = 160;
+// A program's own signature may begin a little after the verbs call that its message names.
+constexpr size_t k_same_message = 60;
 
 void require_text(std::string_view start, const std::string& name) {
   constexpr auto k_formats = std::to_array<std::pair<std::string_view, const char*>>({
       {"\xff\xfe", "UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
       {"\xfe\xff", "UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
       {"PK\x03\x04", "a zip archive or an office document; give the log that it holds"},
+      {"7z\xbc\xaf", "a 7-Zip archive; give the log that it holds"},
+      {"Rar!\x1a", "a RAR archive; give the log that it holds"},
+      {"\x04\x22\x4d\x18", "an LZ4 archive; pipe it through lz4cat"},
       {"BZh9", "a bzip2 archive; pipe it through bzcat"},
       {"\xfd"
        "7zXZ",
@@ -43,96 +36,140 @@ void require_text(std::string_view start, const std::string& name) {
   for (const auto& [magic, what] : k_formats) {
     if (start.starts_with(magic)) throw Error("{} is {}", name, what);
   }
+  constexpr size_t k_tar_magic = 257;
+  if (start.size() > k_tar_magic && start.substr(k_tar_magic).starts_with("ustar") && start[k_tar_magic - 1] == '\0')
+    throw Error("{} is a tar archive; unpack it, and give the logs that it holds", name);
+  const std::string_view sample = start.substr(0, 200);
+  const auto nuls = static_cast<size_t>(std::ranges::count(sample, '\0'));
+  if (nuls > 2 && nuls == sample.size() / 2 && !has(sample, {"\0\0", 2}))
+    throw Error("{} is UTF-16 text; convert it with iconv -f UTF-16{} -t UTF-8", name, sample[0] == '\0' ? "BE" : "LE");
 }
 
 }  // namespace
 
-Scanner::Scanner(std::vector<Signature> signatures)
-    : m_signatures(std::move(signatures)), m_fields(all_fields()), m_patterns(patterns_of(m_signatures, m_fields)) {}
-
 void Scanner::begin_file(const std::string& name) {
   m_name = name;
-  m_place = {m_place.file + 1, 1};
+  ++m_file;
   m_started = false;
   m_blank = true;
   m_pastes.current_host.clear();
+  m_sieve.emplace(m_vocabulary.patterns.keywords(), static_cast<Sieve::Reader&>(*this));
 }
 
 void Scanner::feed(std::string_view bytes) {
   if (!std::exchange(m_started, true)) require_text(bytes, m_name);
-  while (!bytes.empty()) {
-    const size_t end = std::min({bytes.find_first_of("\r\n"), bytes.size(), k_longest_line});
-    m_unfinished_line += bytes.substr(0, end);
-    bytes.remove_prefix(end);
-    if (bytes.starts_with('\n') || bytes.starts_with('\r')) {
-      take_line(std::exchange(m_unfinished_line, ""));
-      if (bytes.front() == '\n') ++m_place.line;
-      bytes.remove_prefix(1);
-    } else if (m_unfinished_line.size() >= k_longest_line) {
-      const size_t words = std::min(m_unfinished_line.rfind(' '), m_unfinished_line.size() - 1) + 1;
-      take_line(std::string_view(m_unfinished_line).substr(0, words));
-      m_unfinished_line.erase(0, words);
-    }
-  }
+  m_blank = m_blank && trim(bytes).empty();
+  m_sieve->feed(bytes);
 }
 
 void Scanner::end_file() {
-  take_line(std::exchange(m_unfinished_line, ""));
+  m_sieve->finish();
   search_all();
   if (m_blank) throw Error("{} is empty", m_name);
 }
 
 Reading Scanner::reading() const {
   Reading reading = m_pastes.reading();
-  reading.symptoms = m_symptoms.in_order();
+  std::vector<Symptom> symptoms = m_symptoms.in_order();
+  append(symptoms, reading.symptoms);
+  reading.symptoms = std::move(symptoms);
   return reading;
 }
 
-void Scanner::take_line(std::string_view raw) {
+Sieve::Glance Scanner::glance(std::string_view line) {
+  return m_sieve->is_past_start() ? m_repeats.apply(line, m_symptoms) : Sieve::Glance::unfamiliar;
+}
+
+void Scanner::read(std::string_view raw, std::uint64_t number) {
   const Line line = clean_line(raw);
-  m_blank = m_blank && trim(raw).empty();
   if (line.text.empty()) return;
   Speech& speech = m_speeches[line.speaker];
   speech.host = line.host;
-  speech.lines[speech.text.size()] = m_place.line;
+  speech.lines.push_back({speech.text.size(), number, std::string(raw.size() > k_longest_repeated_line ? "" : raw)});
   speech.text += line.text + " ";
-  m_held += line.text.size() + k_cost_of_line;
+  m_held += 2 * line.text.size() + k_cost_of_line;
   if (speech.text.size() > k_batch) search(line.speaker, speech, speech.text.size() - k_look_ahead);
   if (m_held > k_most_held) search_all();
 }
 
-// Deals with all that starts before `limit`, and forgets that text.
+// Deals with all that starts before `limit`.
 void Scanner::search(const std::string& speaker, Speech& speech, size_t limit) {
-  const Match* last_message = nullptr;
-  const auto hits = m_patterns.find_all(speech.text);
-  for (const PatternSet::Hit& hit : hits) {
-    if (hit.start < speech.done || hit.start >= limit) continue;
-    const Place place{m_place.file, std::prev(speech.lines.upper_bound(hit.start))->second};
-    const Sighting sighting{speech.text,
-                            hit,
-                            last_message != nullptr ? last_message->end : 0,
-                            place,
-                            fmt::format("{}:{}", m_name, place.line),
-                            speaker,
-                            speech.host.empty() ? m_pastes.current_host : speech.host};
-    if (hit.pattern >= m_signatures.size()) {
-      m_fields[hit.pattern - m_signatures.size()].take(m_pastes, sighting);
-    } else if ((last_message == nullptr || last_message->start != hit.start) &&
-               m_symptoms.add(m_signatures[hit.pattern], sighting)) {
-      last_message = &hit;
+  const std::vector<Signature>& signatures = m_vocabulary.signatures;
+  const auto hits = m_vocabulary.patterns.find_all(speech.text);
+  const auto is_generic = [&](const PatternSet::Hit& hit) {
+    return hit.pattern < signatures.size() && signatures[hit.pattern].symptom.generic;
+  };
+  std::map<size_t, size_t> messages;  // from where to where their key phrases are
+  for (const bool generic : {false, true}) {
+    for (const PatternSet::Hit& hit : hits) {
+      if (is_generic(hit) != generic) continue;
+      const auto next = messages.lower_bound(hit.start);
+      const size_t previous_end = next == messages.begin() ? 0 : std::prev(next)->second;
+      const Place place{m_file, speech.line_at(hit.start)->number};
+      const Sighting sighting{speech.text,
+                              hit,
+                              previous_end,
+                              place,
+                              fmt::format("{}:{}", m_name, place.line),
+                              speaker,
+                              speech.host.empty() ? m_pastes.current_host : speech.host};
+      const bool is_due = hit.start >= speech.done && hit.start < limit;
+      if (hit.pattern >= signatures.size()) {
+        const Field& field = m_vocabulary.fields[hit.pattern - signatures.size()];
+        if (is_due) field.take(m_pastes, sighting);
+        if (is_due && !field.once) speech.mark(hit.start, hit.end, nullptr, "");
+        continue;
+      }
+      const size_t claim = generic ? hit.end + k_same_message : hit.start + 1;
+      const bool is_taken = (next != messages.end() && next->first < claim) || previous_end > hit.start;
+      const auto message = is_taken ? std::nullopt : read_message(signatures[hit.pattern], sighting);
+      if (!message) continue;
+      messages[hit.start] = hit.end;
+      if (is_due)
+        speech.mark(hit.start, message->end, &m_symptoms.add(signatures[hit.pattern], *message, sighting),
+                    message->host);
     }
   }
+  forget(speech, limit);
+}
+
+void Scanner::forget(Speech& speech, size_t limit) {
+  const size_t cost = speech.cost();
+  const auto unfinished = limit < speech.text.size() ? speech.line_at(limit) : speech.lines.end();
+  for (SpokenLine& line : std::ranges::subrange(speech.lines.begin(), unfinished)) {
+    if (!line.raw.empty()) m_repeats.learn(std::exchange(line.raw, ""), line.lesson);
+  }
   const size_t forgotten = limit - std::min(limit, k_look_behind);
-  Speech rest{speech.host, speech.text.substr(forgotten), {}, limit - forgotten};
-  for (const auto& [offset, line] : speech.lines) rest.lines[offset - std::min(offset, forgotten)] = line;
-  m_held -= std::min(m_held, forgotten + (speech.lines.size() - rest.lines.size()) * k_cost_of_line);
-  speech = std::move(rest);
+  speech.lines.erase(speech.lines.begin(), speech.line_at(forgotten));
+  for (SpokenLine& line : speech.lines) line.offset -= std::min(line.offset, forgotten);
+  speech.text = speech.text.substr(forgotten);
+  speech.done = limit - forgotten;
+  m_held -= std::min(m_held, cost - speech.cost());
 }
 
 void Scanner::search_all() {
   for (auto& [speaker, speech] : m_speeches) search(speaker, speech, speech.text.size());
   m_speeches.clear();
   m_held = 0;
+}
+
+std::vector<Scanner::SpokenLine>::iterator Scanner::Speech::line_at(size_t offset) {
+  return std::prev(std::ranges::upper_bound(lines, offset, {}, &SpokenLine::offset));
+}
+
+void Scanner::Speech::mark(size_t start, size_t end, Symptoms::Entry* symptom, const std::string& host_named) {
+  const auto first = line_at(start);
+  const auto last = line_at(end - 1);
+  const size_t host_start = first->raw.find(host_named);
+  if (first == last && symptom != nullptr && first->lesson == Repeats::Lesson{} && host_start != std::string::npos) {
+    first->lesson = {true, symptom, host_start, host_named.size()};
+    return;
+  }
+  for (SpokenLine& line : std::ranges::subrange(first, last + 1)) line.lesson.stands_alone = false;
+}
+
+size_t Scanner::Speech::cost() const {
+  return 2 * text.size() + lines.size() * k_cost_of_line;
 }
 
 }  // namespace ibdoctor::logs

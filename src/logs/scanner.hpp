@@ -1,15 +1,15 @@
 #pragma once
 
-#include "logs/pastes.hpp"
-#include "logs/symptoms.hpp"
+#include "logs/repeats.hpp"
+#include "logs/vocabulary.hpp"
 
 namespace ibdoctor::logs {
 
 // Reads logs as a stream. Each speaker's lines are joined into running text, so that it makes no difference where a
 // message was wrapped, or whether its line ends survived.
-class Scanner {
+class Scanner : private Sieve::Reader {
  public:
-  explicit Scanner(std::vector<Signature> signatures);
+  explicit Scanner(const Vocabulary& vocabulary) : m_vocabulary(vocabulary) {}
 
   void begin_file(const std::string& name);
   // Throws an Error if the file turns out to be no text.
@@ -20,28 +20,40 @@ class Scanner {
   Reading reading() const;
 
  private:
+  struct SpokenLine {
+    size_t offset = 0;
+    std::uint64_t number = 0;
+    std::string raw{};  // kept only if its like may come again
+    Repeats::Lesson lesson{};
+  };
+
   struct Speech {
     std::string host{};
     std::string text{};
-    std::map<size_t, std::uint64_t> lines{};  // by the offset at which each starts
-    size_t done = 0;                          // what starts before this has been dealt with
+    std::vector<SpokenLine> lines{};
+    size_t done = 0;  // what starts before this has been dealt with
+
+    std::vector<SpokenLine>::iterator line_at(size_t offset);
+    void mark(size_t start, size_t end, Symptoms::Entry* symptom, const std::string& host_named);
+    size_t cost() const;
   };
 
-  void take_line(std::string_view raw);
+  Sieve::Glance glance(std::string_view line) override;
+  void read(std::string_view raw, std::uint64_t number) override;
   void search(const std::string& speaker, Speech& speech, size_t limit);
+  void forget(Speech& speech, size_t limit);
   void search_all();
 
-  std::vector<Signature> m_signatures;
-  std::vector<Field> m_fields;
-  PatternSet m_patterns;
+  const Vocabulary& m_vocabulary;
   Symptoms m_symptoms;
   Pastes m_pastes;
+  Repeats m_repeats;
 
   std::string m_name;
-  Place m_place;
+  size_t m_file = 0;
   bool m_started = false;
   bool m_blank = true;
-  std::string m_unfinished_line;
+  std::optional<Sieve> m_sieve;
   std::map<std::string, Speech> m_speeches;
   size_t m_held = 0;
 };

@@ -2,6 +2,7 @@
 
 #include <toml++/toml.h>
 
+#include "logs/keywords.hpp"
 #include "logs/signature_files.hpp"
 #include "util/error.hpp"
 
@@ -30,7 +31,8 @@ Symptom symptom_of(const toml::table& message) {
   Symptom symptom{.signature = text_at(message, "id"),
                   .meaning = text_at(message, "means"),
                   .severity = choice_at(message, "severity", Severity::error),
-                  .shows = choice_at(message, "shows", Transport::unknown)};
+                  .shows = choice_at(message, "shows", Transport::unknown),
+                  .cascade = message["cascade"].value_or(false)};
   for (const Confidence confidence : {Confidence::certain, Confidence::likely, Confidence::possible}) {
     if (!message.contains(name_of(confidence))) continue;
     for (const std::string& rule : split(text_at(message, name_of(confidence)), ", "))
@@ -45,7 +47,7 @@ Symptom symptom_of(const toml::table& message) {
 Signature signature_of(const toml::table& message, const std::string& program) {
   for (const auto& [key, value] : message) {
     if (!is_one_of(key, {"id", "from", "match", "then", "maybe", "means", "certain", "likely", "possible", "severity",
-                         "shows", "details", "example"})) {
+                         "shows", "cascade", "details", "example"})) {
       throw Error("unknown key '{}'", key.str());
     }
   }
@@ -60,7 +62,7 @@ Signature signature_of(const toml::table& message, const std::string& program) {
 
 }  // namespace
 
-std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name) {
+std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name, const Verify& verify) {
   std::vector<Signature> signatures;
   toml::source_index line = 1;
   try {
@@ -69,7 +71,9 @@ std::vector<Signature> parse_signatures(std::string_view toml, const std::string
     if (messages == nullptr || !messages->is_array_of_tables()) throw Error("there is no [[message]]");
     for (const toml::node& message : *messages) {
       line = message.source().begin.line;
-      signatures.push_back(signature_of(*message.as_table(), file["program"].value_or(name)));
+      Signature& signature = signatures.emplace_back(signature_of(*message.as_table(), file["program"].value_or(name)));
+      signature.symptom.generic = file["generic"].value_or(false);
+      if (verify) verify(signature);
     }
   } catch (const toml::parse_error& error) {
     throw Error("{}:{}: {}", name, error.source().begin.line, error.description());
@@ -77,6 +81,14 @@ std::vector<Signature> parse_signatures(std::string_view toml, const std::string
     throw Error("{}:{}: {}", name, line, error.what());
   }
   return signatures;
+}
+
+void verify_patterns(const Signature& signature) {
+  for (const auto& pattern : {std::optional(signature.match), signature.then, signature.maybe}) {
+    if (pattern) pattern->compiled();
+  }
+  if (keywords_of(signature.match.expression()).empty())
+    throw Error("each alternative of 'match' needs a plain word of at least three characters");
 }
 
 std::vector<Signature> built_in_signatures() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -22,8 +23,12 @@ struct Signature {
   std::string example{};
 };
 
+// Throws an Error if a signature will not do.
+using Verify = std::function<void(const Signature&)>;
+void verify_patterns(const Signature& signature);
+
 // Throws an Error that names the file and the line.
-std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name);
+std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name, const Verify& verify = {});
 
 std::vector<Signature> built_in_signatures();
 

@@ -1,48 +1,30 @@
 #pragma once
 
-#include <set>
+#include <unordered_map>
 
-#include "logs/signature.hpp"
+#include "logs/message.hpp"
 
 namespace ibdoctor::logs {
-
-struct Place {
-  size_t file = 0;
-  std::uint64_t line = 0;
-
-  auto operator<=>(const Place&) const = default;
-};
-
-// A piece of a log in which a pattern has matched.
-struct Sighting {
-  std::string_view text;  // all that is at hand, before and after the match
-  const Match& match;
-  size_t previous_end;  // of the last message before it
-  Place place;
-  std::string source;  // "job.log:17"
-  std::string speaker;
-  std::string host;  // as far as a prefix or a prompt has told
-
-  std::string detail(const std::string& name) const;
-};
 
 // Counts messages, so that one from 4,000 ranks takes the room of one.
 class Symptoms {
  public:
-  // False if the rest of the message is not that signature's.
-  bool add(const Signature& signature, const Sighting& sighting);
+  struct Entry {
+    Symptom symptom;
+    Place place;
+    size_t offset = 0;          // orders the messages of one line
+    std::vector<bool> hosts{};  // by the hosts' numbers
+  };
+
+  Entry& add(const Signature& signature, const Message& message, const Sighting& sighting);
+  // One more of a message that was added before.
+  void count(Entry& entry, std::string_view host);
 
   std::vector<Symptom> in_order() const;
 
  private:
-  struct Entry {
-    Symptom symptom;
-    Place place;
-    size_t offset = 0;  // orders the messages of one line
-    std::set<std::string> hosts{};
-  };
-
   std::map<std::string, std::map<Details, Entry>> m_entries;
+  std::unordered_map<std::string, size_t> m_host_numbers;
 };
 
 }  // namespace ibdoctor::logs

@@ -37,6 +37,7 @@ struct Finding {
   Fix fix{};
   std::string confirm{};    // the command that settles a finding that is not certain
   std::string caused_by{};  // the id of the finding that this one follows from
+  std::string meaning{};    // of the log's message
   std::uint64_t count = 0;  // how often a log showed it
 };
 

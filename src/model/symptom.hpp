@@ -23,6 +23,8 @@ struct Symptom {
   std::vector<Cause> causes{};  // the most common first
   Severity severity = Severity::error;
   Transport shows{};                             // what it proves about the job
+  bool cascade = false;                          // it usually follows from an earlier failure
+  bool generic = false;                          // only its verbs call or status was recognised, not its program
   std::map<std::string, std::string> details{};  // "device", "port", "module", ...
   Evidence first{};
   Strings hosts{};

@@ -41,6 +41,7 @@ Json finding_json(const Finding& finding) {
           {"summary", finding.summary},
           {"evidence", map_to(finding.evidence,
                               [](const Evidence& one) { return Json{{"text", one.text}, {"source", one.source}}; })},
+          {"meaning", finding.meaning},
           {"effect", finding.effect},
           {"fix", map_to(finding.fix,
                          [](const FixStep& step) {

@@ -49,6 +49,7 @@ std::string finding_text(const Finding& finding, const Report& report, Colour co
   };
   const bool repeats = &finding != &report.findings.front() && finding.evidence == std::prev(&finding)->evidence;
   text += labelled("seen:", repeats ? Strings{"as above"} : map_to(finding.evidence, evidence_line));
+  if (!finding.meaning.empty() && !repeats) text += labelled("means:", {finding.meaning});
   if (!finding.effect.empty()) text += labelled("effect:", {finding.effect});
   for (const Finding* later = &finding + 1; later != report.findings.data() + report.findings.size(); ++later) {
     if (later->caused_by != finding.id) continue;

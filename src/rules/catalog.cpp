@@ -24,8 +24,13 @@
   RULE(rdmacm_needs_per_peer_queue) \
   RULE(tcp_interface_wrong) \
   RULE(mtu_mismatch) \
+  RULE(peer_unreachable) \
+  RULE(queue_pairs_exhausted) \
+  RULE(hw_contexts_exhausted) \
   RULE(openib_ucx_conflict) \
   RULE(openib_disabled_by_policy) \
+  RULE(openib_unknown_adapter) \
+  RULE(fork_unsafe) \
   RULE(link_degraded) \
   RULE(pcie_degraded) \
   RULE(port_errors) \
@@ -36,7 +41,8 @@
   RULE(management_device_exposed) \
   RULE(tcp_fallback) \
   RULE(no_transport) \
-  RULE(fabric_not_judged)
+  RULE(fabric_not_judged) \
+  RULE(not_rdma)
 
 #define IBDOCTOR_DECLARE(name) namespace name { extern const Rule k_rule; }
 #define IBDOCTOR_ADDRESS(name) &name::k_rule,

@@ -5,11 +5,13 @@
 #include "model/node_set.hpp"
 #include "rules/catalog.hpp"
 #include "rules/diagnose.hpp"
+#include "rules/log_context.hpp"
 
 namespace ibdoctor::rules {
 namespace {
 
 constexpr size_t k_most_evidence = 8;
+constexpr double k_share_of_next_cause = 0.7;
 
 // The log's launch line and library paths hold for every node of the job.
 Node in_job(Node node, const Reading& reading) {
@@ -34,6 +36,7 @@ void add_hosts(Finding& finding, const Strings& hosts) {
 
 void add_evidence(Finding& finding, const Symptom& symptom) {
   if (finding.evidence.size() < k_most_evidence) add_once(finding.evidence, symptom.first);
+  if (finding.meaning.empty() && finding.id != "not-rdma") finding.meaning = symptom.meaning;
   finding.count = std::max(finding.count, symptom.count);
 }
 
@@ -49,9 +52,12 @@ class Investigation {
   Report report(const Strings& ignored) {
     for (const Case& at : m_cases) take_facts(at);
     // The surest messages go first, so that they can account for the ambiguous ones.
-    std::vector<Symptom> symptoms = m_reading.symptoms;
-    std::ranges::stable_sort(symptoms, std::greater{}, best_confidence);
+    std::vector<Symptom> symptoms = in_context(m_reading.symptoms);
+    std::ranges::stable_sort(symptoms, std::greater{}, [](const Symptom& symptom) {
+      return std::tuple(symptom.severity != Severity::note, best_confidence(symptom), !symptom.generic);
+    });
     for (const Symptom& symptom : symptoms) weigh(symptom);
+    rank_by_support();
 
     Report report{.context = map_to(m_reading.stacks, &Stack::title), .findings = m_findings};
     for (const Case& at : m_cases) append(report.ports, port_rows(at));
@@ -90,9 +96,11 @@ class Investigation {
     }
   }
 
+  // A note of the node's facts is about something else than a message that alarms.
   Finding* found(const std::string& id) {
-    return first_where(m_findings,
-                       [&](const Finding& finding) { return finding.id == id && finding.severity != Severity::note; });
+    return first_where(m_findings, [&](const Finding& finding) {
+      return finding.id == id && (finding.severity != Severity::note || finding.count > 0);
+    });
   }
 
   Findings suspects(const Symptom& symptom) {
@@ -118,12 +126,17 @@ class Investigation {
     for (const Cause& cause : symptom.causes) {
       Finding* known = found(cause.rule);
       if (known == nullptr || known->confidence == Confidence::possible) continue;
+      if (cause.confidence < best_confidence(symptom) && best_confidence(symptom) >= known->confidence) continue;
+      if (known->count > 0) known->severity = std::max(known->severity, symptom.severity);
       add_evidence(*known, symptom);
       add_hosts(*known, symptom.hosts);
       known->confidence = std::max(known->confidence, cause.confidence);
       return;
     }
+    double share = 1;
     for (Finding& suspect : suspects(symptom)) {
+      double& support = m_support[suspect.id][symptom.signature];
+      support = std::max(support, std::exchange(share, share * k_share_of_next_cause));
       Finding* known = found(suspect.id);
       if (known == nullptr) known = &m_findings.emplace_back(suspect);
       known->confidence = std::max(known->confidence, suspect.confidence);
@@ -131,6 +144,15 @@ class Investigation {
       add_evidence(*known, symptom);
       add_hosts(*known, symptom.hosts);
     }
+  }
+
+  // Of several possible causes, the one that accounts for the most messages is the best bet.
+  void rank_by_support() {
+    std::ranges::stable_sort(m_findings, std::greater{}, [&](const Finding& finding) {
+      double sum = 0;
+      for (const auto& [signature, support] : m_support[finding.id]) sum += support;
+      return finding.confidence == Confidence::possible ? sum : 0;
+    });
   }
 
   // When the right port has another name on each node, one variable for the whole job cannot be the fix.
@@ -180,6 +202,7 @@ class Investigation {
   std::list<Case> m_cases;
   const Case* m_general = nullptr;  // for messages from hosts that have no facts of their own
   Findings m_findings;
+  std::map<std::string, std::map<std::string, double>> m_support;  // by rule and signature
   Strings m_ruled_out;
 };
 

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not CAPTURES.is_dir(), reason="../shared is not 
 
 
 def test_cases():
-    command = [sys.executable, SHARED / "tools/score-cases", BINARY, "--only", "founding"]
+    command = [sys.executable, SHARED / "tools/score-cases", BINARY]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 

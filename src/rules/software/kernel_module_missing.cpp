@@ -51,6 +51,11 @@ Findings check(const Case& at) {
   if (blocks_all_drivers(node))
     return {
         missing(node, "ib_uverbs", Severity::error, "the adapters' drivers need it, so the node has no RDMA device")};
+  // lsmod's line for ib_core names all its users, whatever grep has left of the rest.
+  const Strings& loaded = or_none(node.system.modules.loaded);
+  if (node.origin == Origin::paste && contains(loaded, "ib_core") && !contains(loaded, "ib_uverbs") &&
+      std::ranges::any_of(loaded, [](const std::string& name) { return name.ends_with("_ib") || name == "ib_mthca"; }))
+    return {missing(node, "ib_uverbs", Severity::error, "no program can use the adapters")};
   if (stacks::judged_ports(node).empty() || node.origin == Origin::paste) return {};
   if (lacks_uverbs(node))
     return {missing(node, "ib_uverbs", Severity::error,

@@ -1,0 +1,65 @@
+#include "logs/repeats.hpp"
+
+namespace ibdoctor::logs {
+namespace {
+
+constexpr int k_times_to_trust = 4;
+constexpr size_t k_most_shapes = 150'000;
+
+bool is_digit(char byte) {
+  return byte >= '0' && byte <= '9';
+}
+
+bool is_hex_digit(char byte) {
+  return is_digit(byte) || (byte >= 'a' && byte <= 'f');
+}
+
+// "error 12", "errno=13", "status: 5" and "(110)" change what a line means. Times, ranks and addresses do not.
+bool is_code(std::string_view before, size_t digits, char next) {
+  if (digits > 3 || next == '.' || before.empty()) return false;
+  if (before.back() == '(') return true;
+  const size_t word_end = before.find_last_not_of(" =:-") + 1;
+  if (word_end == before.size() || word_end < 3) return false;
+  return is_one_of(before.substr(word_end - 3, 3), {"ror", "err", "rno", "tus", "ode", "ret", "ned", "ent"});
+}
+
+}  // namespace
+
+void Repeats::learn(std::string_view line, const Lesson& lesson) {
+  if (m_shapes.size() >= k_most_shapes) m_shapes.clear();
+  Shape& shape = m_shapes.try_emplace(shape_of(line), Shape{lesson}).first->second;
+  Lesson& known = shape.lesson;
+  // Where the numbers name another device, it is still the same message.
+  const bool same_message = known.symptom != nullptr && lesson.symptom != nullptr &&
+                            known.symptom->symptom.signature == lesson.symptom->symptom.signature;
+  if (same_message) known.symptom = lesson.symptom;
+  known.stands_alone = known.stands_alone && known == lesson;
+  shape.times = std::min(shape.times + 1, k_times_to_trust);
+}
+
+Sieve::Glance Repeats::apply(std::string_view line, Symptoms& symptoms) {
+  const auto found = m_shapes.find(shape_of(line));
+  if (found == m_shapes.end() || found->second.times < k_times_to_trust || !found->second.lesson.stands_alone)
+    return Sieve::Glance::unfamiliar;
+  const Lesson& lesson = found->second.lesson;
+  if (lesson.symptom == nullptr) return Sieve::Glance::idle;
+  symptoms.count(*lesson.symptom, line.substr(std::min(lesson.host_start, line.size()), lesson.host_size));
+  return Sieve::Glance::dealt_with;
+}
+
+// Numbers keep their width, so that the host stands at the same place in all lines of a shape.
+size_t Repeats::shape_of(std::string_view line) {
+  m_blurred = line;
+  char* const first = m_blurred.data();
+  for (char* at = first; at < first + line.size(); ++at) {
+    if (!is_digit(*at)) continue;
+    char* const number = at;
+    const bool is_hex = at[0] == '0' && at[1] == 'x';
+    for (at += is_hex ? 2 : 1; is_hex ? is_hex_digit(*at) : is_digit(*at);) ++at;
+    if (!is_code(line.substr(0, static_cast<size_t>(number - first)), static_cast<size_t>(at - number), *at))
+      std::fill(number, at, '0');
+  }
+  return std::hash<std::string>()(m_blurred);
+}
+
+}  // namespace ibdoctor::logs

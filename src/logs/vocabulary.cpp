@@ -1,0 +1,24 @@
+#include "logs/vocabulary.hpp"
+
+namespace ibdoctor::logs {
+namespace {
+
+std::vector<Field> all_fields() {
+  std::vector<Field> fields;
+  for (const auto group : {adapter_fields(), host_fields(), job_fields()})
+    fields.insert(fields.end(), group.begin(), group.end());
+  return fields;
+}
+
+std::vector<Pattern> patterns_of(const std::vector<Signature>& signatures, const std::vector<Field>& fields) {
+  std::vector<Pattern> patterns = map_to(signatures, &Signature::match);
+  for (const Field& field : fields) patterns.emplace_back(field.pattern);
+  return patterns;
+}
+
+}  // namespace
+
+Vocabulary::Vocabulary(std::vector<Signature> known)
+    : signatures(std::move(known)), fields(all_fields()), patterns(patterns_of(signatures, fields)) {}
+
+}  // namespace ibdoctor::logs

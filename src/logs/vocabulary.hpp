@@ -1,0 +1,16 @@
+#pragma once
+
+#include "logs/pastes.hpp"
+
+namespace ibdoctor::logs {
+
+// All that can be recognised, ready for searching.
+struct Vocabulary {
+  explicit Vocabulary(std::vector<Signature> known);
+
+  std::vector<Signature> signatures;
+  std::vector<Field> fields;
+  PatternSet patterns;  // the signatures', then the fields'
+};
+
+}  // namespace ibdoctor::logs
