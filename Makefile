@@ -37,6 +37,7 @@ lab-down:
 	@$(PYTHON) tests/lab/main.py down
 
 bench: lab-needs
+	@scripts/need bench
 	@PYTHONPATH=tests/lab $(PYTHON) tests/bench/bench.py $(ONLY)
 
 lint:

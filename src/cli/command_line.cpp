@@ -23,76 +23,14 @@ class Parser {
     m_app.set_version_flag("--version", "ibdoctor " IBDOCTOR_VERSION)->description("Print the version");
     m_app.footer(k_footer)->require_subcommand(0, 1);
 
-    CLI::App& check_command = add("check", check, "Would a job started from here use RDMA? If not, why?",
-                                  "srun ibdoctor check\n  ibdoctor check --why -- mpirun --mca pml ucx ./app\n  "
-                                  "ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
-    add_launch_line(check_command);
-    check_command.add_flag("--why", m_options.why, "List each transport and port, with why it is taken or dropped");
-    add_sources(check_command);
-    add_interval(check_command);
-    add_ignore(check_command);
-    add_format(check_command);
-
-    CLI::App& explain_command = add("explain", explain, "What does this log, ticket or pasted output mean?",
-                                    "ibdoctor explain slurm-4312.out\n  mpirun ./app 2>&1 | ibdoctor explain --here");
-    explain_command.add_option("FILE", m_options.operands, "Logs to read; standard input if there is none")
-        ->type_name("");
-    add_sources(explain_command);
-    explain_command.add_flag("--here", m_options.here, "Settle an ambiguous log with this node's facts")
-        ->excludes("--root", "--from");
-    explain_command.add_option("--signatures", m_options.signatures, "Know these messages too; repeatable")
-        ->type_name("FILE")
-        ->allow_extra_args(false);
-    add_ignore(explain_command);
-    add_format(explain_command);
-
-    CLI::App& params_command =
-        add("params", params, "Which settings are in force, and where did each come from?",
-            "ibdoctor params btl\n  ibdoctor params -- mpirun --mca pml ucx -x UCX_TLS=rc ./app");
-    params_command
-        .add_option("PATTERN", m_options.operands, "Only names that contain this; * and ? match as in a shell")
-        ->type_name("")
-        ->expected(0, 1);
-    params_command.add_flag("--all", m_options.all, "Add the defaults, from the installation's ompi_info and ucx_info");
-    add_launch_line(params_command);
-    add_sources(params_command);
-    add_format(params_command);
-
-    CLI::App& run_command = add("run", run, "Start a rank on this node's right port, or stop",
-                                "mpirun ibdoctor run -- ./app\n  eval \"$(ibdoctor run --dry-run)\"");
-    m_take_launch_line.emplace_back("run");
-    run_command.add_flag("--dry-run", m_options.dry_run,
-                         "Print the variables instead of starting the program after --");
-    run_command.add_flag("--allow-tcp", m_options.allow_tcp, "Warn and go on if the node cannot use RDMA");
-    run_command.add_option("--bind", m_options.bind, "Keep all equal rails, or those on the rank's NUMA node")
-        ->type_name("")
-        ->check(CLI::IsMember({"all", "nearest"}));
-    add_sources(run_command);
-    add_format(run_command);
-
-    CLI::App& ps_command = add("ps", ps, "Is the job that is running now on RDMA?", "ssh node07 ibdoctor ps");
-    ps_command.add_option("PID", m_options.operands, "The processes to watch; all MPI and NCCL ones if there is none")
-        ->type_name("");
-    ps_command.add_option("--interval", m_options.watch, "Watch for this long (1)")
-        ->type_name("SECONDS")
-        ->check(CLI::Range(0.01, 86400.0).description(""));
-    add_site(ps_command);
-    add_ignore(ps_command);
-    add_format(ps_command);
-
-    CLI::App& snapshot_command =
-        add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
-    snapshot_command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
-        ->type_name("FILE");
-    add_launch_line(snapshot_command);
-    add_sources(snapshot_command);
-    add_interval(snapshot_command);
-
-    CLI::App& rules_command =
-        add("rules", list_rules, "What does this finding mean?", "ibdoctor rules memlock-limited");
-    rules_command.add_option("ID", m_options.operands, "The rule to show; a list of all if there is none")
-        ->type_name("");
-    add_format(rules_command);
+    define_check();
+    define_explain();
+    define_params();
+    define_run();
+    define_ps();
+    define_ping();
+    define_snapshot();
+    define_rules();
   }
 
   int carry_out(Strings arguments) {
@@ -120,6 +58,115 @@ class Parser {
 
  private:
   using Command = int (*)(const Options&);
+
+  void define_check() {
+    CLI::App& command = add("check", check, "Would a job started from here use RDMA? If not, why?",
+                            "srun ibdoctor check\n  ibdoctor check --why -- mpirun --mca pml ucx ./app\n  "
+                            "ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
+    add_launch_line(command);
+    command.add_flag("--why", m_options.why, "List each transport and port, with why it is taken or dropped");
+    add_sources(command);
+    add_interval(command);
+    add_ignore(command);
+    add_format(command);
+  }
+
+  void define_explain() {
+    CLI::App& command = add("explain", explain, "What does this log, ticket or pasted output mean?",
+                            "ibdoctor explain slurm-4312.out\n  mpirun ./app 2>&1 | ibdoctor explain --here");
+    command.add_option("FILE", m_options.operands, "Logs to read; standard input if there is none")->type_name("");
+    add_sources(command);
+    command.add_flag("--here", m_options.here, "Settle an ambiguous log with this node's facts")
+        ->excludes("--root", "--from");
+    command.add_option("--signatures", m_options.signatures, "Know these messages too; repeatable")
+        ->type_name("FILE")
+        ->allow_extra_args(false);
+    add_ignore(command);
+    add_format(command);
+  }
+
+  void define_params() {
+    CLI::App& command = add("params", params, "Which settings are in force, and where did each come from?",
+                            "ibdoctor params btl\n  ibdoctor params -- mpirun --mca pml ucx -x UCX_TLS=rc ./app");
+    command.add_option("PATTERN", m_options.operands, "Only names that contain this; * and ? match as in a shell")
+        ->type_name("")
+        ->expected(0, 1);
+    command.add_flag("--all", m_options.all, "Add the defaults, from the installation's ompi_info and ucx_info");
+    add_launch_line(command);
+    add_sources(command);
+    add_format(command);
+  }
+
+  void define_run() {
+    CLI::App& command = add("run", run, "Start a rank on this node's right port, or stop",
+                            "mpirun ibdoctor run -- ./app\n  eval \"$(ibdoctor run --dry-run)\"");
+    m_take_launch_line.emplace_back("run");
+    command.add_flag("--dry-run", m_options.dry_run, "Print the variables instead of starting the program after --");
+    command.add_flag("--allow-tcp", m_options.allow_tcp, "Warn and go on if the node cannot use RDMA");
+    command.add_option("--bind", m_options.bind, "Keep all equal rails, or those on the rank's NUMA node")
+        ->type_name("")
+        ->check(CLI::IsMember({"all", "nearest"}));
+    add_sources(command);
+    add_format(command);
+  }
+
+  void define_ps() {
+    CLI::App& command = add("ps", ps, "Is the job that is running now on RDMA?", "ssh node07 ibdoctor ps");
+    command.add_option("PID", m_options.operands, "The processes to watch; all MPI and NCCL ones if there is none")
+        ->type_name("");
+    command.add_option("--interval", m_options.watch, "Watch for this long (1)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.01, 86400.0).description(""));
+    add_site(command);
+    add_ignore(command);
+    add_format(command);
+  }
+
+  void define_ping() {
+    CLI::App& command = add("ping", ping, "Which connection schemes really work to that node, and how fast?",
+                            "ibdoctor ping node07\n  ibdoctor ping --sweep --port mlx5_1:1,mlx5_0:1 node07");
+    command.add_option("HOST", m_options.operands, "The far node")->type_name("")->expected(0, 1);
+    command.add_option("--port", m_options.ports, "The port at both ends, or here and there")
+        ->type_name("PORT[,PORT]")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    command.add_option("--gid", m_options.gids, "The GID index at both ends, or here and there")
+        ->type_name("INDEX[,INDEX]")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(0, 255).description(""));
+    command.add_flag("--all-ports", m_options.all, "Try every usable port of both nodes");
+    command.add_flag("--sweep", m_options.sweep, "Measure messages from 1 byte to 1 MiB");
+    command
+        .add_option("--launcher", m_options.launcher, "What starts the far end; srun inside an allocation, else ssh")
+        ->type_name("")
+        ->check(CLI::IsMember({"ssh", "srun"}));
+    command.add_flag("--listen", m_options.listen, "Be the far end of one test, and print its ticket")
+        ->excludes("HOST");
+    command.add_flag("--tethered", m_options.tethered, "With --listen: end when standard input does")
+        ->needs("--listen");
+    command.add_flag("--ticket", m_options.ticket, "Use a far end that listens; its ticket comes on standard input")
+        ->excludes("--launcher");
+    add_site(command);
+    add_ignore(command);
+    add_format(command);
+  }
+
+  void define_snapshot() {
+    CLI::App& command =
+        add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
+    command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
+        ->type_name("FILE");
+    add_launch_line(command);
+    add_sources(command);
+    add_interval(command);
+  }
+
+  void define_rules() {
+    CLI::App& command = add("rules", list_rules, "What does this finding mean?", "ibdoctor rules memlock-limited");
+    command.add_option("ID", m_options.operands, "The rule to show; a list of all if there is none")->type_name("");
+    add_format(command);
+  }
 
   CLI::App& add(const std::string& name, Command command, const std::string& question, const std::string& examples) {
     m_commands[name] = command;

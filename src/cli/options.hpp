@@ -27,6 +27,13 @@ struct Options {
   double watch = 1;
   bool why = false;
   bool all = false;
+  bool listen = false;
+  bool tethered = false;
+  bool ticket = false;
+  bool sweep = false;
+  std::string launcher{};
+  Strings ports{};
+  std::vector<int> gids{};
   Strings operands{};
   Strings launch_line{};  // what follows "--"
 };
@@ -39,6 +46,7 @@ int explain(const Options& options);
 int params(const Options& options);
 int run(const Options& options);
 int ps(const Options& options);
+int ping(const Options& options);
 int snapshot(const Options& options);
 int list_rules(const Options& options);
 

@@ -39,20 +39,6 @@ Site site_of(sys::Tree& tree, const Request& request, const std::string& host) {
   return text ? parse_site_file(*text, k_site_file, host) : Site{};
 }
 
-void watch_counters(sys::Tree& tree, Node& node, std::chrono::duration<double> interval) {
-  const Node before = node;
-  std::this_thread::sleep_for(interval);
-  read_adapters(tree, node, Depth::counters);
-  for (Adapter& adapter : *node.adapters) {
-    for (Port& port : adapter.ports) {
-      const auto earlier = find_port(before, PortRef{&adapter, &port}.name());
-      for (const auto& [name, count] : earlier ? (*earlier)->counters : Counters{}) {
-        if (port.counters.contains(name) && port.counters[name] > count) port.rises[name] = port.counters[name] - count;
-      }
-    }
-  }
-}
-
 void read_stacks(sys::Tree& tree, const Request& request, const std::string& process, Environment environment,
                  Node& node) {
   const LaunchLine line = parse_launch_line(request.launch_line, "command line");
@@ -87,6 +73,21 @@ Site read_site_file(const std::string& path, const std::string& host) {
   return parse_site_file(sys::read_named_file(path, k_largest_site_file), path, host);
 }
 
+void note_rises(sys::Tree& tree, Node& node) {
+  if (!node.adapters) return;
+  Node later;
+  read_adapters(tree, later, Depth::counters);
+  for (Adapter& adapter : *node.adapters) {
+    for (Port& port : adapter.ports) {
+      const auto now = find_port(later, PortRef{&adapter, &port}.name());
+      for (const auto& [name, count] : now ? (*now)->counters : Counters{}) {
+        if (port.counters.contains(name) && count > port.counters[name]) port.rises[name] = count - port.counters[name];
+        port.counters[name] = count;
+      }
+    }
+  }
+}
+
 Node gather(sys::Tree& tree, const Request& request) {
   Node node{.host = host_name(tree), .origin = tree.live() ? Origin::live : Origin::tree};
   node.site = site_of(tree, request, node.host);
@@ -108,7 +109,10 @@ Node gather(sys::Tree& tree, const Request& request) {
 
   if (request.groups.contains(Group::stacks)) read_stacks(tree, request, process, environment, node);
   read_adapters(tree, node, request.groups.contains(Group::counters) ? Depth::counters : Depth::links);
-  if (request.interval.count() > 0 && node.adapters) watch_counters(tree, node, request.interval);
+  if (request.interval.count() > 0) {
+    std::this_thread::sleep_for(request.interval);
+    note_rises(tree, node);
+  }
   read_interfaces(tree, node);
   node.device_nodes = read_device_nodes(tree, node.subject);
 

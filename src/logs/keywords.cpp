@@ -8,89 +8,147 @@ namespace ibdoctor::logs {
 namespace {
 
 constexpr size_t k_shortest_keyword = 3;
-constexpr size_t k_longest_keyword = 24;
+// Shorter keywords make Vectorscan several times slower, and longer ones gain nothing.
+constexpr size_t k_rare_word = 9;
+constexpr size_t k_rare_phrase = 11;
+constexpr size_t k_most_spellings = 48;
 
-// What solvers and training loops print on every line, and what all UCX or NCCL lines share.
+// Long words that solvers and training loops print on every line.
 constexpr std::string_view k_everyday_words =
-    "error: errors failed: failure warning: memory: allocated: allocation allocating available: initialized "
-    "initializing initialization communication communicator configuration processes: processor parameter "
-    "completed: completion requested: information: iteration: timestep: status: state: rate: number: maximum minimum "
-    "bytes times size: total: value: device: cannot could unable using found invalid. limit: time: rank: the and not "
-    "for with from port: info: nccl ucx mpi system: network interface: transport: selected: exceeded: connect";
+    "allocated: allocation allocating available: initialized initializing initialization communication communicator "
+    "configuration processes: processor parameters completed: completion requested: information: iterations: "
+    "execution interface: transport: selected: exceeded: application processing attempting connection directory";
 
-// Of a list of alternatives, the most common word decides how often the list is found.
-size_t rarity(const Strings& words) {
-  size_t least = words.empty() ? 0 : SIZE_MAX;
-  for (const std::string& word : words) {
-    const bool is_name = word.find_first_of("_(/") != std::string::npos;
-    const size_t score = word.size() < k_shortest_keyword ? 0
-                         : has(k_everyday_words, word)    ? word.size()
-                                                          : 3 * word.size() + (is_name ? 9 : 0);
-    least = std::min(least, score);
-  }
-  return least;
+bool is_rare(std::string_view word) {
+  return word.size() >= k_rare_word && !has(word, " ") && !has(k_everyday_words, word);
 }
+
+// One rare word if the text has it, since wrapping cannot break that; else its longest word and some neighbours.
+std::string keyword_in(const std::string& text) {
+  const Strings words = split(lower(text), " ");
+  if (words.empty()) return "";
+  auto first = std::ranges::max_element(words, {},
+                                        [](const std::string& word) { return std::pair(is_rare(word), word.size()); });
+  auto end = first + 1;
+  std::string keyword = *first;
+  while (!is_rare(keyword) && (keyword.size() < k_rare_phrase || first + 1 == end) &&
+         (end != words.end() || first != words.begin())) {
+    end != words.end() ? ++end : --first;
+    keyword = join({first, end}, " ");
+  }
+  return keyword;
+}
+
+// Of a list of alternatives, the most common decides how often the list is found. A short list is better.
+std::pair<size_t, std::ptrdiff_t> rarity(const Strings& keywords) {
+  size_t least = keywords.empty() ? 0 : SIZE_MAX;
+  for (const std::string& keyword : keywords) {
+    const size_t size = std::min(keyword.size(), has(keyword, " ") ? k_rare_phrase : k_rare_word - 1);
+    least = std::min(least, is_rare(keyword) ? k_rare_phrase + keyword.size() : size < k_shortest_keyword ? 0 : size);
+  }
+  return {least, -std::ssize(keywords)};
+}
+
+// What is known of a part of an expression.
+struct Literals {
+  Strings spellings{};  // all that it can match; empty if they are too many
+  Strings keywords{};
+};
 
 // Knows just enough of RE2's syntax to tell which literal text is required. RE2 itself checks the rest.
 class KeywordFinder {
  public:
   explicit KeywordFinder(std::string_view expression) : m_rest(expression) {}
 
-  // NOLINTNEXTLINE(misc-no-recursion): groups nest, as deep as an expression's length allows
-  Strings alternatives() {
-    Strings all;
-    bool each_has_one = true;
+  // NOLINTNEXTLINE(misc-no-recursion): groups nest
+  Literals alternatives() {
+    Literals all;
+    bool each_is_spelt = true;
+    bool each_has_keyword = true;
     do {
-      const Strings words = sequence();
-      each_has_one = each_has_one && rarity(words) > 0;
-      for (const std::string& word : words) add_once(all, word);
+      const Literals one = sequence();
+      each_is_spelt = each_is_spelt && !one.spellings.empty();
+      each_has_keyword = each_has_keyword && !one.keywords.empty();
+      append(all.spellings, one.spellings);
+      for (const std::string& keyword : one.keywords) add_once(all.keywords, keyword);
     } while (skip("|"));
-    return each_has_one ? all : Strings{};
+    return {each_is_spelt ? all.spellings : Strings{}, each_has_keyword ? all.keywords : Strings{}};
   }
 
  private:
-  Strings sequence() {  // NOLINT(misc-no-recursion)
+  Literals sequence() {  // NOLINT(misc-no-recursion)
     Strings best;
-    std::string word;
-    const auto offer = [&](Strings words) {
-      if (rarity(words) > rarity(best)) best = std::move(words);
+    Strings run{""};  // the spellings of the latest parts
+    bool is_whole = true;
+    const auto offer = [&](const Strings& texts) {
+      Strings keywords;
+      for (const std::string& text : texts) add_once(keywords, keyword_in(text));
+      if (rarity(keywords) > rarity(best)) best = keywords;
     };
     while (!m_rest.empty() && m_rest.front() != '|' && m_rest.front() != ')') {
-      const bool is_group = skip("(");
-      const Strings inner = is_group ? group() : Strings{};
-      const char letter = is_group ? ' ' : character();
-      const std::string_view repeat = quantifier();
-      const bool required = repeat.empty() || repeat.starts_with('+') || leading_number(repeat.substr(1)) > 0U;
-      if (required) offer(inner);
-      if (required && letter != ' ' && word.size() < k_longest_keyword) word += letter;
-      if (letter == ' ' || !repeat.empty()) offer({lower(std::exchange(word, ""))});
-    }
-    offer({lower(word)});
-    return best;
-  }
-
-  Strings group() {  // NOLINT(misc-no-recursion)
-    if (skip("?")) take_through(m_rest.starts_with('P') ? '>' : ':');
-    Strings words = alternatives();
-    skip(")");
-    return words;
-  }
-
-  // A blank for all that is not one literal character.
-  char character() {
-    const char first = take();
-    if (first == '\\') {
-      const char escaped = take();
-      if (escaped == 'x') m_rest.remove_prefix(std::min<size_t>(2, m_rest.size()));
-      return std::isalnum(static_cast<unsigned char>(escaped)) != 0 ? ' ' : escaped;
-    }
-    if (first == '[') {
-      skip("^");
-      for (skip("]"); !m_rest.empty() && !skip("]");) {
-        if (take() == '\\') take();
+      const Literals part = repeated();
+      if (!part.keywords.empty()) offer(part.keywords);
+      if (part.spellings.size() != 1) offer(run);
+      if (part.spellings.empty() || run.size() * part.spellings.size() > k_most_spellings) {
+        run = {""};
+        is_whole = false;
       }
+      if (!part.spellings.empty()) extend(run, part.spellings);
     }
-    return has("[.^$", std::string(1, first)) ? ' ' : first;
+    offer(run);
+    return {is_whole ? run : Strings{}, best};
+  }
+
+  static void extend(Strings& run, const Strings& endings) {
+    const size_t starts = run.size();
+    for (const std::string& ending : endings | std::views::drop(1)) {
+      for (size_t start = 0; start < starts; ++start) run.push_back(run[start] + ending);
+    }
+    for (size_t start = 0; start < starts; ++start) run[start] += endings.front();
+  }
+
+  Literals repeated() {  // NOLINT(misc-no-recursion)
+    Literals part = skip("(") ? group() : Literals{character()};
+    const std::string_view repeat = quantifier();
+    if (repeat.empty()) return part;
+    if (repeat.starts_with('+') || leading_number(repeat.substr(1)) > 0U) return {{}, part.keywords};
+    if (!repeat.starts_with('?') || part.spellings.empty()) return {};
+    part.spellings.emplace_back();
+    return {part.spellings};
+  }
+
+  Literals group() {  // NOLINT(misc-no-recursion)
+    if (skip("?")) take_through(m_rest.starts_with('P') ? '>' : ':');
+    Literals inner = alternatives();
+    skip(")");
+    return inner;
+  }
+
+  // Nothing for all that is not one literal character.
+  Strings character() {
+    char first = take();
+    if (first == '[') return members();
+    if (first == '.' || first == '^' || first == '$') return {};
+    if (first != '\\') return {{first}};
+    first = take();
+    if (first == 'x') m_rest.remove_prefix(std::min<size_t>(2, m_rest.size()));
+    if (first == 'b') return {""};
+    return std::isalnum(static_cast<unsigned char>(first)) != 0 ? Strings{} : Strings{{first}};
+  }
+
+  // Of a short class such as [ _] or [-/].
+  Strings members() {
+    constexpr size_t k_most_members = 3;
+    const std::string_view before = m_rest;
+    skip("^");
+    for (skip("]"); !m_rest.empty() && m_rest.front() != ']';) {
+      if (take() == '\\') take();
+    }
+    const std::string_view listed = before.substr(0, before.size() - m_rest.size());
+    skip("]");
+    if (listed.size() > k_most_members || listed.starts_with('^') || has(listed, "\\") || has(trim(listed, "-"), "-"))
+      return {};
+    return map_to(listed, [](char member) { return std::string(1, member); });
   }
 
   std::string_view quantifier() {
@@ -116,7 +174,7 @@ class KeywordFinder {
 }  // namespace
 
 Strings keywords_of(std::string_view expression) {
-  return KeywordFinder(expression).alternatives();
+  return KeywordFinder(expression).alternatives().keywords;
 }
 
 }  // namespace ibdoctor::logs

@@ -6,8 +6,8 @@
 
 namespace ibdoctor::logs {
 
-// Lower-case words without blanks, one of which is in any text that the regular expression matches. They are chosen to
-// be rare in a program's ordinary output. Empty if the expression can match without any word of three characters.
+// Lower-case words or short phrases, one of which is in any text that the regular expression matches. They are chosen
+// to be rare in a program's ordinary output. Empty if the expression can match without any word of three characters.
 Strings keywords_of(std::string_view expression);
 
 }  // namespace ibdoctor::logs

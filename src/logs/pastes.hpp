@@ -48,7 +48,7 @@ class Pastes {
 struct Field {
   std::string_view pattern;
   void (*take)(Pastes&, const Sighting&);
-  bool once = false;  // a second line like it tells nothing new
+  bool minor = false;  // it only adds to another field, or a second line like it tells nothing new
 };
 
 // Of ibv_devinfo, ibstat, ibstatus, ibdev2netdev, rdma link, show_gids and ucx_info -d.

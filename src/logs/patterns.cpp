@@ -27,6 +27,7 @@ std::string expand_placeholders(std::string_view text) {
 
 // No pattern's match reaches further from its keyword.
 constexpr size_t k_reach = 600;
+constexpr size_t k_shortest_minor_keyword = 6;
 
 }  // namespace
 
@@ -61,12 +62,19 @@ std::optional<Match> Pattern::find(std::string_view text, size_t from) const {
   return match;
 }
 
-PatternSet::PatternSet(std::vector<Pattern> patterns) : m_patterns(std::move(patterns)) {
+PatternSet::PatternSet(std::vector<Pattern> patterns, size_t first_minor) : m_patterns(std::move(patterns)) {
   std::map<std::string, std::vector<size_t>> users;
   for (size_t pattern = 0; pattern < m_patterns.size(); ++pattern) {
-    const Strings words = keywords_of(m_patterns[pattern].expression());
+    Strings words = keywords_of(m_patterns[pattern].expression());
+    const auto is_short = [](const std::string& word) { return word.size() < k_shortest_minor_keyword; };
+    if (pattern >= first_minor && std::ranges::any_of(words, is_short)) words.clear();
     if (words.empty()) m_without_keyword.push_back(pattern);
-    for (const std::string& word : words) users[word].push_back(pattern);
+    for (const std::string& word : words) {
+      users[word].push_back(pattern);
+      // Programs pad with a second blank after a label.
+      static const RE2 k_label("(:|ucx|warn|info|diag) ");
+      if (std::string padded = word; RE2::Replace(&padded, k_label, "\\1  ")) users[padded].push_back(pattern);
+    }
   }
   m_keywords.emplace(map_to(users, [](const auto& word) { return word.first; }));
   m_patterns_by_keyword = map_to(users, [](const auto& word) { return word.second; });

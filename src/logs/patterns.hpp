@@ -47,7 +47,8 @@ class PatternSet {
     size_t pattern = 0;
   };
 
-  explicit PatternSet(std::vector<Pattern> patterns);
+  // Those from `first_minor` on are not worth a look at a long log if their keywords are short, and so common.
+  PatternSet(std::vector<Pattern> patterns, size_t first_minor);
 
   const WordFinder& keywords() const { return *m_keywords; }
 

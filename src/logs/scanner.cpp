@@ -117,7 +117,7 @@ void Scanner::search(const std::string& speaker, Speech& speech, size_t limit) {
       if (hit.pattern >= signatures.size()) {
         const Field& field = m_vocabulary.fields[hit.pattern - signatures.size()];
         if (is_due) field.take(m_pastes, sighting);
-        if (is_due && !field.once) speech.mark(hit.start, hit.end, nullptr, "");
+        if (is_due && !field.minor) speech.mark(hit.start, hit.end, nullptr, "");
         continue;
       }
       const size_t claim = generic ? hit.end + k_same_message : hit.start + 1;

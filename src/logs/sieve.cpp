@@ -1,6 +1,8 @@
 #include "logs/sieve.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <utility>
 
 namespace ibdoctor::logs {
 namespace {
@@ -25,7 +27,8 @@ std::uint64_t count_lines(std::string_view text) {
     for (size_t i = 0; i < k_block; ++i) in_block = static_cast<std::uint8_t>(in_block + (block[i] == '\n' ? 1 : 0));
     count += in_block;
   }
-  return count + static_cast<std::uint64_t>(std::ranges::count(text, '\n'));
+  for (size_t end = text.find('\n'); end != std::string_view::npos; end = text.find('\n', end + 1)) ++count;
+  return count;
 }
 
 }  // namespace
@@ -46,20 +49,21 @@ void Sieve::finish() {
 }
 
 void Sieve::sift(size_t end) {
+  // Where nearly every line is a known message, searching each for keywords would cost more than all the rest.
+  const bool is_dense = std::exchange(m_dealt_with, 0) > (end - m_searched) * 3 / 4;
   size_t glanced = m_searched;
-  for (const WordFinder::Found& found : m_keywords.find_all({m_buffer.data() + m_searched, end - m_searched})) {
-    const size_t keyword = m_searched + found.end - 1;
+  while (is_dense && glanced < end) {
+    const size_t start = std::exchange(glanced, end_of_line(glanced, end));
+    if (glance_at(start, glanced) == Glance::unfamiliar && !m_keywords.find_all(between(start, glanced)).empty())
+      want_around(start, glanced);
+  }
+  const size_t searched = glanced;
+  for (const WordFinder::Found& found : m_keywords.find_all(between(searched, end))) {
+    const size_t keyword = searched + found.end - 1;
     if (keyword < glanced) continue;
     const size_t start = start_of_line(keyword);
     glanced = end_of_line(keyword, end);
-    read_wanted_lines(start);
-    const Glance glance = m_reader.glance({m_buffer.data() + start, glanced - start});
-    if (glance == Glance::dealt_with) skip_to(glanced);
-    if (glance != Glance::unfamiliar) continue;
-    skip_to(start_of_line(start - std::min(start, k_before_keyword)));
-    const std::uint64_t here = m_forgotten + glanced;
-    if (here + k_after_keyword > k_read_in_full)
-      m_wanted_until = std::min(std::max(m_wanted_until, here) + k_after_keyword, here + k_most_after_keyword);
+    if (glance_at(start, glanced) == Glance::unfamiliar) want_around(start, glanced);
   }
   read_wanted_lines(end);
   const size_t near_end = end - std::min(end, k_before_keyword);
@@ -70,10 +74,26 @@ void Sieve::sift(size_t end) {
   m_forgotten += std::exchange(m_next, 0);
 }
 
+Sieve::Glance Sieve::glance_at(size_t start, size_t end) {
+  read_wanted_lines(start);
+  const Glance glance = m_reader.glance(between(start, end));
+  if (glance != Glance::dealt_with) return glance;
+  skip_to(end);
+  m_dealt_with += end - start;
+  return glance;
+}
+
+void Sieve::want_around(size_t start, size_t end) {
+  skip_to(start_of_line(start - std::min(start, k_before_keyword)));
+  const std::uint64_t here = m_forgotten + end;
+  if (here + k_after_keyword > k_read_in_full)
+    m_wanted_until = std::min(std::max(m_wanted_until, here) + k_after_keyword, here + k_most_after_keyword);
+}
+
 void Sieve::read_wanted_lines(size_t end) {
   while (m_next < end && m_forgotten + m_next < m_wanted_until) {
     const size_t after = end_of_line(m_next, end);
-    m_reader.read({m_buffer.data() + m_next, after - m_next}, m_line);
+    m_reader.read(between(m_next, after), m_line);
     if (m_buffer[after - 1] == '\n') ++m_line;
     m_next = after;
   }
@@ -81,7 +101,7 @@ void Sieve::read_wanted_lines(size_t end) {
 
 void Sieve::skip_to(size_t offset) {
   if (offset <= m_next) return;
-  m_line += count_lines({m_buffer.data() + m_next, offset - m_next});
+  m_line += count_lines(between(m_next, offset));
   m_next = offset;
 }
 
@@ -92,8 +112,9 @@ size_t Sieve::start_of_line(size_t offset) const {
 
 // Just past the line's end.
 size_t Sieve::end_of_line(size_t offset, size_t end) const {
-  const char* first = m_buffer.data();
-  return std::min(static_cast<size_t>(std::find_if(first + offset, first + end, is_line_end) - first) + 1, end);
+  while (offset < end && !is_line_end(m_buffer[offset]))
+    offset += std::max<size_t>(std::strcspn(&m_buffer[offset], "\r\n"), 1);
+  return std::min(offset + 1, end);
 }
 
 }  // namespace ibdoctor::logs

@@ -18,12 +18,12 @@ class Sieve {
   class Reader {
    public:
     virtual ~Reader() = default;
-    // For a line that holds a keyword, before any `read` of it.
+    // For each line that holds a keyword, and some others, before any `read` of it.
     virtual Glance glance(std::string_view line) = 0;
     virtual void read(std::string_view line, std::uint64_t number) = 0;
   };
 
-  static constexpr size_t k_read_in_full = 256U << 10U;
+  static constexpr size_t k_read_in_full = 1U << 20U;
 
   Sieve(const WordFinder& keywords, Reader& reader) : m_keywords(keywords), m_reader(reader) {}
 
@@ -34,16 +34,20 @@ class Sieve {
 
  private:
   void sift(size_t end);
+  Glance glance_at(size_t start, size_t end);
+  void want_around(size_t start, size_t end);
   void read_wanted_lines(size_t end);
   void skip_to(size_t offset);
+  std::string_view between(size_t start, size_t end) const { return {m_buffer.data() + start, end - start}; }
   size_t start_of_line(size_t offset) const;
   size_t end_of_line(size_t offset, size_t end) const;
 
   const WordFinder& m_keywords;
   Reader& m_reader;
   std::string m_buffer;
-  size_t m_next = 0;      // in the buffer: the first line that is neither read nor skipped
-  size_t m_searched = 0;  // in the buffer
+  size_t m_next = 0;        // in the buffer: the first line that is neither read nor skipped
+  size_t m_searched = 0;    // in the buffer
+  size_t m_dealt_with = 0;  // bytes, of the latest piece
   std::uint64_t m_line = 1;
   std::uint64_t m_forgotten = 0;                  // how much of the file came before the buffer
   std::uint64_t m_wanted_until = k_read_in_full;  // in the file

@@ -10,10 +10,10 @@ std::vector<Field> all_fields() {
   return fields;
 }
 
-std::vector<Pattern> patterns_of(const std::vector<Signature>& signatures, const std::vector<Field>& fields) {
+PatternSet patterns_of(const std::vector<Signature>& signatures, const std::vector<Field>& fields) {
   std::vector<Pattern> patterns = map_to(signatures, &Signature::match);
   for (const Field& field : fields) patterns.emplace_back(field.pattern);
-  return patterns;
+  return {patterns, signatures.size()};
 }
 
 }  // namespace

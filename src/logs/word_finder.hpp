@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string_view>
 #include <vector>
@@ -25,8 +26,10 @@ class WordFinder {
   std::vector<Found> find_all(std::string_view text) const;
 
  private:
+  std::vector<Found> scan(std::string_view text, size_t from, hs_scratch* scratch) const;
+
   std::shared_ptr<hs_database> m_database;
-  std::shared_ptr<hs_scratch> m_scratch;
+  std::array<std::shared_ptr<hs_scratch>, 2> m_scratches;  // one for each thread
 };
 
 }  // namespace ibdoctor::logs

@@ -112,6 +112,36 @@ Json flow_json(const Flow& flow) {
           {"packets_per_second", or_null(flow.packets_per_second)}};
 }
 
+Json trial_json(const Ping& ping, const Trial& trial) {
+  const auto end_json = [](const LinkEnd& end) {
+    return Json{{"port", end.name()}, {"gid", end.gid}, {"address", end.address}};
+  };
+  const auto& failure = trial.failure;
+  return {{"scheme", name_of(trial.scheme)},
+          {"near", end_json(trial.ports.near)},
+          {"far", end_json(trial.ports.far)},
+          {"works", !failure},
+          {"failure", failure ? Json{{"host", ping.nodes[failure->side].host},
+                                     {"stage", name_of(failure->stage)},
+                                     {"step", failure->step},
+                                     {"errno", failure->error},
+                                     {"status", failure->status}}
+                              : Json()},
+          {"remark", trial.remark}};
+}
+
+Json latency_json(const Latency& latency) {
+  return {{"bytes", latency.bytes}, {"min_us", latency.least}, {"median_us", latency.median}, {"p99_us", latency.p99}};
+}
+
+Json speed_json(const Speed& speed) {
+  return {{"over", speed.over},
+          {"latency", latency_json(speed.latency)},
+          {"gbps", speed.gbps},
+          {"link_gbps", or_null(speed.link_gbps)},
+          {"sweep", map_to(speed.sweep, latency_json)}};
+}
+
 // All ASCII, so that no control character from a log reaches a terminal.
 std::string document(const Json& members) {
   Json whole{{"schema", 1}};
@@ -149,6 +179,14 @@ std::string as_json(const Plan& plan, const Report& cause) {
 std::string as_json(const std::vector<Flow>& flows, const Report& report) {
   Json json = report_json(report);
   json["processes"] = map_to(flows, flow_json);
+  return document(json);
+}
+
+std::string as_json(const Ping& ping, const Report& report) {
+  Json json = report_json(report);
+  json["peer"] = ping.nodes.far.host;
+  json["trials"] = map_to(ping.trials, [&](const Trial& trial) { return trial_json(ping, trial); });
+  json["speeds"] = map_to(ping.speeds, speed_json);
   return document(json);
 }
 

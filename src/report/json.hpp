@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/ping.hpp"
 #include "model/plan.hpp"
 #include "model/report.hpp"
 #include "model/traffic.hpp"
@@ -19,6 +20,7 @@ std::string as_json(const Report& report);
 std::string as_json(const std::vector<Resolved>& settings, const Report& report);
 std::string as_json(const Plan& plan, const Report& cause);
 std::string as_json(const std::vector<Flow>& flows, const Report& report);
+std::string as_json(const Ping& ping, const Report& report);
 std::string as_json(const std::vector<RulePage>& pages);
 
 }  // namespace ibdoctor::report

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "model/node_set.hpp"
+#include "report/ping.hpp"
 #include "report/steps.hpp"
 
 namespace ibdoctor::report {
@@ -145,6 +146,13 @@ std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour
                     join(flow.via, ","), moving});
   }
   Strings blocks = around(flows.empty() ? "" : as_table(rows, "  "), report, colour);
+  blocks.push_back(verdict_line(report, colour));
+  return join(blocks, "\n");
+}
+
+std::string as_text(const Ping& ping, const Report& report, Colour colour) {
+  Strings blocks = around(ping_tables(ping), report, colour);
+  append(blocks, map_to(report.remarks, [](const std::string& remark) { return printable(remark) + "\n"; }));
   blocks.push_back(verdict_line(report, colour));
   return join(blocks, "\n");
 }

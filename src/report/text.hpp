@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "model/ping.hpp"
 #include "model/report.hpp"
 #include "model/traffic.hpp"
 
@@ -15,6 +16,8 @@ std::string as_text(const Report& report, Colour colour);
 std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour);
 
 std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour);
+
+std::string as_text(const Ping& ping, const Report& report, Colour colour);
 
 // Why `run` does not start a rank.
 std::string as_refusal(const Report& report);

@@ -2,6 +2,7 @@
 
 // clang-format off
 #define IBDOCTOR_RULES(RULE) \
+  RULE(node_unreachable) \
   RULE(adapter_driver_fault) \
   RULE(kernel_module_missing) \
   RULE(no_rdma_device) \

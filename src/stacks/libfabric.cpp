@@ -15,6 +15,16 @@ NameList provider_filter(const std::string& value) {
   return list;
 }
 
+bool is_soft_roce(PortRef port) {
+  return hardware_of(*port.adapter).provider == "rxe";
+}
+
+// rxm asks for 128 entries for each of 1024 peers, and Soft-RoCE has 32767. Other MPIs may lower these themselves.
+bool has_default_queue_size(const Model& model) {
+  return model.node.stack(StackKind::open_mpi) != nullptr && !model.settings.find("FI_UNIVERSE_SIZE") &&
+         !model.settings.find("FI_OFI_RXM_MSG_TX_SIZE");
+}
+
 std::optional<Route> open_verbs(Model& model, const std::string& candidate) {
   const auto devices = device_choice(model.node, model.settings, "FI_VERBS_DEVICE_NAME");
   Ports ports;
@@ -30,8 +40,10 @@ std::optional<Route> open_verbs(Model& model, const std::string& candidate) {
     } else if (const auto addresses = addresses_of(model.node, *port.port); addresses == Strings{}) {
       model.decide({candidate, port.name(), Reason::no_address, "the port has no IPv4 address"});
       in_doubt = in_doubt || port->link == Link::infiniband;  // rdma_cm may still take its native address
-    } else if (hardware_of(*port.adapter).provider == "rxe" || !addresses) {
-      in_doubt = true;  // on Soft-RoCE the provider is listed, and may then fail to open an endpoint
+    } else if (is_soft_roce(port) && has_default_queue_size(model)) {
+      model.decide({candidate, port.name(), Reason::other, "rxm needs a larger completion queue than Soft-RoCE has"});
+    } else if (is_soft_roce(port) || !addresses) {
+      in_doubt = true;
     } else {
       ports.push_back(port);
     }

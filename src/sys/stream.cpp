@@ -14,7 +14,7 @@
 namespace ibdoctor::sys {
 
 void read_stream(const std::string& path, const std::function<void(std::string_view)>& take) {
-  constexpr unsigned k_piece_size = 256U << 10U;
+  constexpr unsigned k_piece_size = 1U << 20U;
   const int descriptor = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzdopen(descriptor, "rb"), gzclose);
   if (!file) throw Error("cannot read {}: {}", path, std::strerror(errno));

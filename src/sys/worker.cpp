@@ -12,6 +12,7 @@
 #include <cstring>
 #include <list>
 
+#include "sys/deadline.hpp"
 #include "sys/file.hpp"
 #include "sys/launch.hpp"
 #include "sys/tree.hpp"
@@ -20,8 +21,6 @@
 
 namespace ibdoctor::sys {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 constexpr int k_result_descriptor = 3;
 constexpr int k_poll_milliseconds = 50;

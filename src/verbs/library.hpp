@@ -46,12 +46,37 @@ struct Verbs : Library {
   IBDOCTOR_IMPORT(ibv, create_cq);
   IBDOCTOR_IMPORT(ibv, create_qp);
   IBDOCTOR_IMPORT(ibv, modify_qp);
+  IBDOCTOR_IMPORT(ibv, query_gid);
+  IBDOCTOR_IMPORT(ibv, create_ah);
+  IBDOCTOR_IMPORT(ibv, wc_status_str);
+  IBDOCTOR_IMPORT(ibv, destroy_ah);
+  IBDOCTOR_IMPORT(ibv, destroy_qp);
+  IBDOCTOR_IMPORT(ibv, destroy_cq);
+  IBDOCTOR_IMPORT(ibv, dereg_mr);
+  IBDOCTOR_IMPORT(ibv, dealloc_pd);
+  IBDOCTOR_IMPORT(ibv, close_device);
+  IBDOCTOR_IMPORT(ibv, free_device_list);
 };
 
 struct ConnectionManager : Library {
   ConnectionManager() : Library("librdmacm.so.1") {}
 
   IBDOCTOR_IMPORT(rdma, create_event_channel);
+  IBDOCTOR_IMPORT(rdma, create_id);
+  IBDOCTOR_IMPORT(rdma, set_option);
+  IBDOCTOR_IMPORT(rdma, bind_addr);
+  IBDOCTOR_IMPORT(rdma, get_src_port);
+  IBDOCTOR_IMPORT(rdma, listen);
+  IBDOCTOR_IMPORT(rdma, resolve_addr);
+  IBDOCTOR_IMPORT(rdma, resolve_route);
+  IBDOCTOR_IMPORT(rdma, create_qp);
+  IBDOCTOR_IMPORT(rdma, connect);
+  IBDOCTOR_IMPORT(rdma, accept);
+  IBDOCTOR_IMPORT(rdma, get_cm_event);
+  IBDOCTOR_IMPORT(rdma, ack_cm_event);
+  IBDOCTOR_IMPORT(rdma, event_str);
+  IBDOCTOR_IMPORT(rdma, destroy_id);
+  IBDOCTOR_IMPORT(rdma, destroy_event_channel);
 };
 
 }  // namespace ibdoctor::verbs

@@ -19,9 +19,9 @@ constexpr int k_queue_depth = 4;
 constexpr size_t k_most_complaints = 16384;
 
 // Lives in a child that exits straight after, which is what frees all that it makes.
-class Trial {
+class Examination {
  public:
-  Trial(PortRef port, const sys::Announce& announce) : m_target(port), m_announce(announce) {}
+  Examination(PortRef port, const sys::Announce& announce) : m_target(port), m_announce(announce) {}
 
   Port run(bool with_channel) {
     const bool passed = open_device() && make_queues() && (!with_channel || open_channel());
@@ -117,7 +117,7 @@ std::string try_port(PortRef port, bool with_channel, const sys::Announce& annou
   std::array<int, 2> complaints{-1, -1};
   if (pipe2(complaints.data(), O_NONBLOCK) == 0) dup2(complaints[1], STDERR_FILENO);
   setenv("IBV_SHOW_WARNINGS", "1", 1);
-  Port result = Trial(port, announce).run(with_channel);
+  Port result = Examination(port, announce).run(with_channel);
   if (result.probe->step != ProbeStep::done) sys::read_all(complaints[0], result.probe->detail, k_most_complaints);
   return to_snapshot({.adapters = std::vector{Adapter{.ports = {result}}}});
 }

@@ -1,21 +1,63 @@
 """Prints how ibdoctor compares with its peers. Arguments name the benchmarks to run; the default is all."""
 
 import functools
+import json
+import re
 import sys
+import tempfile
 from contextlib import ExitStack
 
 import cluster
-from ratio import Ratio, times_in
+import logs
+import verbs
+from ratio import Ratio, interleaved, peak_megabytes, times_in, times_on_host
 
 
 def check(lab):
-    ours, ucx_info, devinfo = times_in(lab().n1, "ibdoctor check", "ucx_info -d", "ibv_devinfo")
+    # With this setting Debian's Open MPI, which is found through PATH, is healthy.
+    commands = "ibdoctor check", "ucx_info -d", "ibv_devinfo"
+    ours, ucx_info, devinfo = times_in(lab().n1, *commands, env={"OMPI_MCA_pml": "ucx"})
     yield Ratio("check / ucx_info -d", ours, ucx_info, 1.0)
     yield Ratio("check / ibv_devinfo", ours, devinfo, 2.0, binding=False)
 
 
+def run(lab):
+    # A program that loads Open MPI, so that the stack must be found, and then ends at once.
+    lab().n1.root("patchelf --add-needed libmpi.so.40 --output /usr/local/bin/mpi-true /bin/true")
+    wrapped, bare, devinfo = times_in(lab().n1, "ibdoctor run -- mpi-true", "mpi-true", "ibv_devinfo")
+    yield Ratio("time that run adds / ibv_devinfo", [one - other for one, other in zip(wrapped, bare)], devinfo, 1.0)
+
+
+def ping(lab):
+    def ours() -> dict:
+        return json.loads(lab().n1.user("ibdoctor ping --format json n2").stdout)["speeds"][0]
+
+    def perftest(program: str, column: int) -> float:
+        client = verbs.pair(lab(), program, verbs.LISTENS_ON_TCP, f"{program} n2")
+        return float(re.search(r"^ *(?:2|65536) .*", client.stdout, re.M)[0].split()[column])
+
+    speeds, latencies, bandwidths = interleaved(
+        ours, lambda: perftest("ib_send_lat -F", 4), lambda: perftest("ib_write_bw -F -n 300", 3), rounds=7
+    )
+    yield Ratio(
+        "ping's latency / ib_send_lat", [one["latency"]["median_us"] for one in speeds], latencies, 1.2, unit="us"
+    )
+    mebibytes = [one["gbps"] * 1e9 / 8 / 2**20 for one in speeds]
+    yield Ratio("ping's bandwidth / ib_write_bw", mebibytes, bandwidths, 0.9, at_least=True, unit="MiB/s")
+
+
+def explain(_):
+    search = "rg -ci 'openfabrics|ibv_|ucx +(warn|error)|nccl warn|mpi_init'"
+    for kind, write, bound in ("ordinary", logs.ordinary, 2.0), ("all errors", logs.all_errors, 10.0):
+        with tempfile.NamedTemporaryFile(suffix=".log") as log:
+            write(log, 1 << 30)
+            command = f"{cluster.BINARY} explain {log.name}"
+            yield Ratio(f"explain / rg, 1 GB, {kind}", *times_on_host(command, f"{search} {log.name}", rounds=3), bound)
+            yield Ratio(f"explain's memory, {kind}", [peak_megabytes(command)], [64], 1.0, unit="MB")
+
+
 # Each yields ratios. `lab()` boots the guests when first called, so one that runs on the host needs none.
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [check]}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [check, run, explain, ping]}
 
 
 def main(names: list[str]) -> int:

@@ -46,16 +46,22 @@ def times_on_host(*commands: str, rounds=11) -> Samples:
 
     def timed(command: str) -> float:
         start = time.perf_counter()
-        subprocess.run(shlex.split(command), stdout=subprocess.DEVNULL, check=True)
+        done = subprocess.run(shlex.split(command), stdout=subprocess.DEVNULL)
+        assert done.returncode in (0, 1, 2), done  # ibdoctor's findings are no failure
         return (time.perf_counter() - start) * 1000
 
     return interleaved(*(lambda command=command: timed(command) for command in commands), rounds=rounds)
 
 
-def times_in(guest, *commands: str, rounds=21) -> Samples:
+def peak_megabytes(command: str) -> float:
+    done = subprocess.run(["time", "--quiet", "--format=%M", *shlex.split(command)], capture_output=True, text=True)
+    return int(done.stderr.split()[-1]) / 1000
+
+
+def times_in(guest, *commands: str, rounds=21, env=None) -> Samples:
     """The same for a guest's ordinary user, by the guest's own clock."""
     hyperfine = ["hyperfine", "--shell=none", "--runs=1", "--style=none", "--export-json=times.json"]
-    done = guest.user(shlex.join([*hyperfine, *commands * (rounds + 1)]) + " && cat times.json", deadline=600)
+    done = guest.user(shlex.join([*hyperfine, *commands * (rounds + 1)]) + " && cat times.json", deadline=600, env=env)
     if done.status:
         raise RuntimeError(repr(done))
     times = [result["mean"] * 1000 for result in json.loads(done.stdout)["results"]][len(commands) :]

@@ -34,8 +34,8 @@ def n2(lab):
 
 
 @pytest.fixture
-def openmpi5():
-    """Open MPI 5, where the lab has it."""
-    if not image.openmpi5():
+def mpi(stack):
+    """The MPI that a scenario's `stack` parameter names."""
+    if stack == "openmpi5" and not image.openmpi5():
         pytest.skip("Open MPI 5 comes from conda-forge, and micromamba is not on PATH")
-    return jobs.OPENMPI5
+    return {"openmpi4": jobs.OPENMPI, "openmpi5": jobs.OPENMPI5, "mpich": jobs.MPICH}[stack]

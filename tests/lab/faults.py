@@ -99,3 +99,17 @@ def followed(guest: Guest, finding: dict):
             if step["type"] != "set-variable":
                 guest.root(quoted("bash", "-ec", step["shell"]))
         yield "\n".join(step["shell"] for step in steps if step["type"] == "set-variable")
+
+
+def firewall(guest: Guest, packets=""):
+    """Drops RoCE's packets, or those of them that an nftables expression picks."""
+    chain = f"chain lab {{ type filter hook input priority 0; udp dport 4791 {packets} drop; }}"
+    return guest.changed(quoted("nft", f"table inet lab {{ {chain}; }}"), "nft delete table inet lab")
+
+
+def login_limit(guest: Guest, kib=64):
+    return guest.file("/etc/security/limits.d/zz-lab.conf", f"* - memlock {kib}\n")
+
+
+def no_ibdoctor(guest: Guest):
+    return _removed(guest, "/usr/local/bin/ibdoctor")

@@ -145,10 +145,10 @@ class Guest:
         """Waits for a line to succeed."""
         self.root(f"until {line}; do sleep 0.2; done")
 
-    def ibdoctor(self, *arguments, srun=False, before="", **options) -> Report:
+    def ibdoctor(self, command="check", *arguments, srun=False, before="", **options) -> Report:
         """The user's report. `before` is typed ahead of the command; `srun` runs it here as a Slurm job."""
         launcher = ["srun", "--quiet", "--nodelist", self.name] if srun else []
-        line = quoted(*launcher, "ibdoctor", *(arguments or ["check"]), "--format", "json")
+        line = quoted(*launcher, "ibdoctor", command, "--format", "json", *arguments)
         return Report(self.user(f"{before}\n{line}".strip(), **options))
 
     def packets(self) -> int:

@@ -39,18 +39,22 @@ class Result:
     output: str
 
 
-def start(lab: Cluster, mpi: Mpi, *, srun=False, env=None, before="", options=(), wrapper=(), size=1, repeats=REPEATS):
-    """Starts a ping-pong, with messages of up to `size` bytes, from the user's login on n1.
+def line(mpi: Mpi, *, srun=False, env=None, options=(), wrapper=(), size=1, repeats=REPEATS) -> list:
+    """The words that launch a ping-pong with messages of up to `size` bytes.
 
-    `before` is typed ahead of the launcher, `options` go to the launcher, and `wrapper` precedes each rank's program.
+    `options` go to the launcher, and `wrapper` precedes each rank's program.
     """
     if srun:
         launcher = ["srun", "--nodes=2", f"--mpi={mpi.pmi}", "--kill-on-bad-exit"]
     else:
         names = [] if mpi.forwards_environment else ["LAB_COMMAND", *(env or {})]
         launcher = [*mpi.launcher, *(word for name in names for word in ("-x", name))]
-    program = [mpi.netpipe, "-l", 1, "-u", size, "-n", repeats, "-p", 0, "-o", "/dev/null"]
-    return lab.n1.start(f"{before}\nexec {quoted(*launcher, *options, *wrapper, *program)}".strip(), env=env)
+    return [*launcher, *options, *wrapper, mpi.netpipe, "-l", 1, "-u", size, "-n", repeats, "-p", 0, "-o", "/dev/null"]
+
+
+def start(lab: Cluster, mpi: Mpi, *, before="", **how) -> Command:
+    """Types `before` and then that line in the user's login on n1."""
+    return lab.n1.start(f"{before}\nexec {quoted(*line(mpi, **how))}".strip(), env=how.get("env"))
 
 
 def stop(lab: Cluster, job: Command) -> None:

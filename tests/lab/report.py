@@ -3,8 +3,8 @@
 import json
 
 SEVERITIES = ["note", "warning", "error"]
-# Debian's MPICH leaves the choice of transport to this UCX.
-CHECK_UCX = ("check", "--stack", "ucx@1.13.1")
+# Debian's MPICH leaves the choice of transport to UCX, so it uses RDMA on a healthy node.
+CHECK_MPICH = ("check", "--", "NPmpich2")
 
 
 class Report(dict):

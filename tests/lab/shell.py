@@ -17,8 +17,8 @@ GREETING = """
 You are an ordinary user on n1, one of two nodes with Soft-RoCE and Slurm. Each node has a fault.
 
   srun -N2 --mpi=pmi2 NPmpich2 -u 4 -n 50 -p 0    a real MPI job (Ctrl-C twice ends it)
-  ibdoctor                                        check this login
-  srun -w n2 ibdoctor                             check a job on n2
+  ibdoctor -- NPmpich2                            check this login
+  srun -w n2 ibdoctor -- NPmpich2                 check a job on n2
   rdma statistic                                  sent_pkts rises only over RDMA
 
 sudo and `ssh n2` work. `exit` shuts the cluster down and forgets every change.

@@ -6,7 +6,7 @@ import faults
 import jobs
 import verbs
 from jobs import MPICH
-from report import CHECK_UCX
+from report import CHECK_MPICH
 
 
 def test_the_link_is_down(lab, n1):
@@ -14,7 +14,7 @@ def test_the_link_is_down(lab, n1):
     with faults.everywhere(lab, faults.cards, "eth1"), faults.everywhere(lab, faults.side_address):
         with faults.everywhere(lab, faults.link_down):
             job = jobs.run(lab, MPICH)
-            report = n1.ibdoctor(*CHECK_UCX)
+            report = n1.ibdoctor(*CHECK_MPICH)
     assert report.cause == "port-down"
     assert job.outcome == report.transport == "tcp"
 
@@ -31,7 +31,7 @@ def test_rdmacm_is_asked_for_on_a_port_without_an_address(lab, n1):
 
 def test_a_setting_names_an_absent_device(lab, n1):
     env = {"UCX_NET_DEVICES": "mlx5_0:1"}
-    report = n1.ibdoctor(*CHECK_UCX, env=env)
+    report = n1.ibdoctor(*CHECK_MPICH, env=env)
     assert report.cause == "configured-device-absent" and report.says("mlx5_0")
     assert jobs.run(lab, MPICH, env=env).outcome == report.transport == "fails"
 
@@ -43,7 +43,7 @@ def test_a_setting_names_a_second_card_on_another_network(lab, n2):
     env = {"UCX_NET_DEVICES": "rxe0:1"}
     with faults.side_address(n2), faults.cards(n2, "eth1", "eth0"), faults.site_file(n2, 'fabric = "192.0.2.0/24"\n'):
         assert jobs.run(lab, MPICH, env=env).outcome == "fails"
-        report = n2.ibdoctor(*CHECK_UCX, env=env)
+        report = n2.ibdoctor(*CHECK_MPICH, env=env)
         assert report.cause == "wrong-device-selected" and report.says("rxe1")
 
 
@@ -52,13 +52,13 @@ def test_a_setting_names_a_second_card_without_an_address(lab, n2):
     env = {"UCX_NET_DEVICES": "rxe0:1"}
     with faults.cards(n2, "eth1", "eth0"):
         assert jobs.run(lab, MPICH, env=env).outcome == "fails"
-        report = n2.ibdoctor(*CHECK_UCX, env=env)
+        report = n2.ibdoctor(*CHECK_MPICH, env=env)
         assert report.cause == "wrong-device-selected" and report.says("rxe1")
 
 
 def test_a_setting_names_an_empty_gid_index(lab, n1):
     env = {"UCX_IB_GID_INDEX": "5"}
     job = jobs.run(lab, MPICH, env=env)
-    report = n1.ibdoctor(*CHECK_UCX, env=env)
+    report = n1.ibdoctor(*CHECK_MPICH, env=env)
     assert report.cause == "gid-index-wrong"
     assert job.outcome == report.transport == "tcp"

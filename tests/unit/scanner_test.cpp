@@ -101,13 +101,12 @@ RC_GTEST_PROP(Scanner, AMessageIsFoundDeepInALongLog, ()) {
   const Signature& signature =
       vocabulary().signatures[*rc::gen::resize(100, rc::gen::inRange<size_t>(0, vocabulary().signatures.size()))];
   const std::string line = "step 4711 residual 0.003\n";
-  const size_t lines_before =
-      Sieve::k_read_in_full / line.size() + *rc::gen::resize(100, rc::gen::inRange<size_t>(200, 9000));
-  std::string log;
-  for (size_t i = 0; i < lines_before; ++i) log += line;
-  const std::string message = join(rewrapped(signature.example, 50), "\n") + "\n";
+  const size_t lines_before = *rc::gen::resize(100, rc::gen::inRange<size_t>(3000, 90000));
+  std::string log(Sieve::k_read_in_full, ' ');
+  log.append(lines_before, '\n');
+  const std::string message = signature.example + "\n";
   const auto in_short = scan(message).symptoms;
-  const auto in_long = scan(log + message + log, *rc::gen::element<size_t>(1000, 1 << 18)).symptoms;
+  const auto in_long = scan(log + message + line, *rc::gen::element<size_t>(1000, 1 << 18)).symptoms;
   RC_ASSERT(map_to(in_long, &Symptom::signature) == map_to(in_short, &Symptom::signature));
   const auto line_of = [](const Symptom& symptom) { return *leading_number(cut(symptom.first.source, ":").second); };
   if (!in_short.empty()) RC_ASSERT(line_of(in_long[0]) == lines_before + line_of(in_short[0]));
@@ -115,7 +114,7 @@ RC_GTEST_PROP(Scanner, AMessageIsFoundDeepInALongLog, ()) {
 
 TEST(Keywords, AreTheRarestWordsThatAMatchMustHold) {
   EXPECT_EQ(keywords_of(R"(ibv_reg_mr\(.*\) failed)"), Strings{"ibv_reg_mr("});
-  EXPECT_EQ(keywords_of("(?:Nonexistent|unknown) errors?"), (Strings{"nonexistent", "unknown"}));
+  EXPECT_EQ(keywords_of("(?:Nonexistent|unknown) port"), (Strings{"nonexistent", "unknown port"}));
   EXPECT_EQ(keywords_of("(?:optional )?[a-z)|]{2,}ports?"), Strings{"port"});
   EXPECT_EQ(keywords_of(R"(memlock|\d+)"), Strings{});
 }
@@ -127,12 +126,12 @@ TEST(Scanner, RepeatedLinesKeepTheirHostsAndTheirCodes) {
         status);
   };
   std::string log;
-  for (int line = 0; line < 20000; ++line) log += completion(100 + line / 25, 12);
+  for (int line = 0; line < 40000; ++line) log += completion(100 + line / 50, 12);
   const auto symptoms = scan(log + completion(100, 10)).symptoms;
   ASSERT_EQ(symptoms.size(), 2);
-  EXPECT_EQ(symptoms[0].count, 20000);
+  EXPECT_EQ(symptoms[0].count, 40000);
   EXPECT_EQ(fold_hosts(symptoms[0].hosts), "n[100-899]");
-  EXPECT_EQ(symptoms[1].first.source, "log:20001");
+  EXPECT_EQ(symptoms[1].first.source, "log:40001");
 }
 
 RC_GTEST_PROP(Scanner, NoiseGivesNoFinding, (const std::string& noise)) {

@@ -1,0 +1,31 @@
+#include "rules/cluster/node_unreachable.hpp"
+
+#include "rules/diagnose.hpp"
+
+namespace ibdoctor::rules::node_unreachable {
+namespace {
+
+constexpr std::string_view k_page = R"(
+`ping` or `cluster` could not start ibdoctor on a node, or got no usable answer from it in time. That says nothing about
+the node's RDMA: it may be down or frozen, refuse the login, or lack the executable.
+
+The executable is looked for at the same path as on this node, and then on the PATH. `ping` also needs to reach one TCP
+port of the far node, which the kernel picks.
+)";
+
+}  // namespace
+
+extern const Rule k_rule{"node-unreachable", Scope::node, "A node did not answer", k_page};
+
+Finding finding(const std::string& host, const std::string& why, bool lacks_ibdoctor) {
+  return signed_by(
+      k_rule, {.hosts = {host},
+               .summary = lacks_ibdoctor ? "ibdoctor is not installed on the node" : "the node gave no usable answer",
+               .evidence = {{why, ""}},
+               .effect = "nothing is known about its RDMA",
+               .fix = {lacks_ibdoctor
+                           ? ByHand{"copy the executable to the same path there, or to a folder that the nodes share"}
+                           : ByHand{"see that the node is up and lets you start a program, and try again"}}});
+}
+
+}  // namespace ibdoctor::rules::node_unreachable

@@ -1,0 +1,96 @@
+#include "stacks/pairing.hpp"
+
+#include "stacks/gid.hpp"
+#include "stacks/ports.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::stacks {
+namespace {
+
+constexpr int k_full_member_bit = 0x8000;
+
+Ports candidates(const Node& node, const std::string& wish, bool all) {
+  if (wish.empty() && !all) return best_ports(node);
+  const Ports ports = filter(
+      ports_of(node), [&](PortRef port) { return wish.empty() || is_one_of(wish, {port.name(), port.adapter->name}); });
+  if (ports.empty() && !wish.empty())
+    throw Error("{} has no port {}; it has {}", node.host, wish,
+                ports_of(node).empty() ? "none" : in_words(port_names(ports_of(node))));
+  const Ports usable = filter(ports, [&](PortRef port) { return obstacle_of(node, port) == Obstacle::none; });
+  return usable.empty() && !wish.empty() ? ports : usable;
+}
+
+LinkEnd end_at(const Node& node, PortRef port, std::optional<int> wished_gid, int pkey) {
+  const Gid* gid = wished_gid                     ? gid_at(*port.port, *wished_gid)
+                   : port->link == Link::ethernet ? best_gid(node, *port.port)
+                                                  : nullptr;
+  const Strings addresses = addresses_of(node, *port.port).value_or(Strings{});
+  const bool gid_is_address =
+      port->link == Link::ethernet && !is_iwarp(*port.adapter) && gid != nullptr && !gid->address().is_link_local();
+  return {port.adapter->name, port->number, wished_gid.value_or(gid != nullptr ? gid->index : 0), pkey,
+          gid_is_address      ? gid->address().text()
+          : addresses.empty() ? ""
+                              : std::string(cut(addresses[0], "/").first)};
+}
+
+}  // namespace
+
+std::optional<bool> share_a_subnet(const BySide<Node>& nodes, const BySide<PortRef>& ports) {
+  if (ports.near.network() != ports.far.network()) return false;
+  if (ports.near->link == Link::infiniband) {
+    if (or_none(ports.near->gids).empty() || or_none(ports.far->gids).empty()) return std::nullopt;
+    Address prefix = ports.near->gids->front().address();
+    prefix.prefix_bits = 64;
+    return prefix.covers(ports.far->gids->front().address());
+  }
+  std::optional<bool> shared;
+  for (const std::string& own : addresses_of(nodes.near, *ports.near.port).value_or(Strings{})) {
+    for (const std::string& other : addresses_of(nodes.far, *ports.far.port).value_or(Strings{})) {
+      const auto network = Address::parse(own);
+      if (has(own, "/") && network)
+        shared = shared == true || network->covers(Address::parse(other).value_or(Address{}));
+    }
+  }
+  return shared;
+}
+
+std::optional<BySide<int>> common_partition(const BySide<PortRef>& ports) {
+  if (!ports.near->pkeys || !ports.far->pkeys || ports.near->link != Link::infiniband) return BySide<int>{};
+  for (const auto& [own_index, own] : *ports.near->pkeys) {
+    for (const auto& [other_index, other] : *ports.far->pkeys) {
+      if ((own | k_full_member_bit) == (other | k_full_member_bit) && ((own | other) & k_full_member_bit) != 0)
+        return BySide<int>{own_index, other_index};
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<PortPair> pair_ports(const BySide<Node>& nodes, const PortWishes& wishes) {
+  const BySide<Ports> ports{candidates(nodes.near, wishes.port.near, wishes.all),
+                            candidates(nodes.far, wishes.port.far, wishes.all)};
+  std::vector<BySide<PortRef>> all;
+  for (const PortRef near : ports.near) {
+    for (const PortRef far : ports.far) all.push_back({near, far});
+  }
+  std::ranges::stable_sort(all, std::greater{}, [&](const BySide<PortRef>& pair) {
+    const auto shared = share_a_subnet(nodes, pair);
+    return std::tuple(pair.near.network() == pair.far.network(), shared == true, shared != false,
+                      pair.near.name() == pair.far.name());
+  });
+  // The best matches first, until each port has a partner of its own kind.
+  std::vector<PortPair> pairs;
+  BySide<Ports> paired;
+  for (const BySide<PortRef>& pair : all) {
+    const bool adds_a_port = !contains(paired.near, pair.near) || !contains(paired.far, pair.far);
+    if (!pairs.empty() && !(wishes.all && adds_a_port && pair.near.network() == pair.far.network())) continue;
+    const BySide<int> pkeys = common_partition(pair).value_or(BySide<int>{});
+    PortPair& ends = pairs.emplace_back();
+    for (const Side side : k_sides) {
+      ends[side] = end_at(nodes[side], pair[side], wishes.gid[side], pkeys[side]);
+      paired[side].push_back(pair[side]);
+    }
+  }
+  return pairs;
+}
+
+}  // namespace ibdoctor::stacks

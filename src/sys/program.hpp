@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+
+#include "sys/deadline.hpp"
+#include "sys/file.hpp"
+#include "util/text.hpp"
+
+namespace ibdoctor::sys {
+
+// A running program, found on PATH, whose standard streams are ours. It is ended with this object, or with this
+// process.
+class Program {
+ public:
+  static constexpr int k_not_found = 127;
+
+  explicit Program(const Strings& command);
+  Program(const Program&) = delete;
+  ~Program();
+
+  void say(std::string_view text);
+  void close_input() { m_input = Descriptor(); }
+
+  // Waits until any of them has written or ended, and takes what they wrote. False if the time is up or a signal came.
+  static bool await_any(std::span<Program* const> programs, Deadline deadline);
+  bool await(Deadline deadline);
+
+  // The next whole line of its output that has arrived. One of over 64 MiB is dropped.
+  std::optional<std::string> take_line();
+  // The last lines of its errors.
+  std::string complaint() const;
+
+  bool has_ended() const { return !m_output && !m_errors; }
+  // Its exit status, or 128 plus the signal. One that still runs is ended first.
+  int finish();
+
+ private:
+  pid_t m_pid = -1;
+  std::optional<int> m_status;
+  Descriptor m_input;
+  Descriptor m_output;
+  Descriptor m_errors;
+  std::string m_unread;
+  size_t m_searched = 0;
+  std::string m_complaint;
+};
+
+}  // namespace ibdoctor::sys

@@ -1,0 +1,46 @@
+#include "rules/ping.hpp"
+
+#include <gtest/gtest.h>
+
+#include "stacks/pairing.hpp"
+
+// What the lab cannot show: InfiniBand.
+namespace ibdoctor {
+namespace {
+
+Node infiniband_node(const std::string& host, std::map<int, int> pkeys, const std::string& prefix = "fe80::") {
+  const Port port{.state = PortState::active,
+                  .link = Link::infiniband,
+                  .gids = std::vector{Gid{0, prefix + "1"}},
+                  .pkeys = std::move(pkeys)};
+  return {.host = host, .adapters = std::vector{Adapter{.name = "mlx5_0", .ports = {port}}}};
+}
+
+Finding cause_of(const Node& far, Stage stage, int error) {
+  Ping ping{.nodes = {infiniband_node("n1", {{0, 0x7fff}, {1, 0x8001}}), far}};
+  ping.trials = {{stacks::pair_ports(ping.nodes, {}).at(0), Scheme::oob, Failure{Side::near, stage, "step", error}}};
+  return rules::judge_ping(ping, {}).findings.at(0);
+}
+
+}  // namespace
+
+TEST(Ping, TakesAPartitionWithAFullMember) {
+  const BySide<Node> nodes{infiniband_node("n1", {{0, 0x7fff}, {1, 0x8001}}),
+                           infiniband_node("n2", {{0, 0x7fff}, {2, 0x0001}})};
+  const PortPair pair = stacks::pair_ports(nodes, {}).at(0);
+  EXPECT_EQ(std::pair(pair.near.pkey, pair.far.pkey), std::pair(1, 2));
+}
+
+TEST(Ping, TellsTheCausesOfSilenceApart) {
+  const auto cause = [](const Node& far) { return cause_of(far, Stage::small_message, ETIMEDOUT).id; };
+  EXPECT_EQ(cause(infiniband_node("n2", {{0, 0x7fff}})), "pkey-mismatch");
+  EXPECT_EQ(cause(infiniband_node("n2", {{0, 0xffff}}, "fec0::")), "wrong-device-selected");
+  EXPECT_EQ(cause(infiniband_node("n2", {{0, 0xffff}})), "peer-unreachable");
+}
+
+TEST(Ping, InfiniBandWithoutIpIsOnlyANote) {
+  const Finding finding = cause_of(infiniband_node("n2", {{0, 0xffff}}), Stage::address, EADDRNOTAVAIL);
+  EXPECT_EQ(std::pair(finding.id, finding.severity), std::pair(std::string("rdmacm-no-ip"), Severity::note));
+}
+
+}  // namespace ibdoctor
