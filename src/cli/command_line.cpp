@@ -19,18 +19,25 @@ Exit status: 0 nothing above a note, 1 warnings, 2 errors, 3 could not run.)";
 
 class Parser {
  public:
-  Parser() {
+  explicit Parser(std::string_view first_word) {
     m_app.set_version_flag("--version", "ibdoctor " IBDOCTOR_VERSION)->description("Print the version");
     m_app.footer(k_footer)->require_subcommand(0, 1);
 
-    define_check();
-    define_explain();
-    define_params();
-    define_run();
-    define_ps();
-    define_ping();
-    define_snapshot();
-    define_rules();
+    constexpr auto k_definitions = std::to_array<std::pair<std::string_view, void (Parser::*)()>>({
+        {"check", &Parser::define_check},
+        {"explain", &Parser::define_explain},
+        {"params", &Parser::define_params},
+        {"run", &Parser::define_run},
+        {"ps", &Parser::define_ps},
+        {"ping", &Parser::define_ping},
+        {"snapshot", &Parser::define_snapshot},
+        {"rules", &Parser::define_rules},
+    });
+    // `run` starts once for each rank, so a command that is named defines only itself.
+    const bool is_named = std::ranges::any_of(k_definitions, [&](const auto& one) { return one.first == first_word; });
+    for (const auto& [name, define] : k_definitions) {
+      if (!is_named || name == first_word) (this->*define)();
+    }
   }
 
   int carry_out(Strings arguments) {
@@ -256,7 +263,8 @@ class Parser {
 }  // namespace
 
 int run_command_line(Strings arguments) {
-  return Parser().carry_out(std::move(arguments));
+  Parser parser(arguments.empty() ? "" : arguments.front());
+  return parser.carry_out(std::move(arguments));
 }
 
 }  // namespace ibdoctor::cli

@@ -29,7 +29,10 @@ std::vector<logs::Signature> all_signatures(const Options& options) {
   std::vector<logs::Signature> signatures;
   for (const std::string& path : paths)
     append(signatures, logs::parse_signatures(sys::read_named_file(path, k_largest_file), path, verify));
-  std::ranges::move(logs::built_in_signatures(), std::back_inserter(signatures));
+  const Strings own = map_to(signatures, [](const logs::Signature& signature) { return signature.symptom.signature; });
+  for (logs::Signature& signature : logs::built_in_signatures()) {
+    if (!contains(own, signature.symptom.signature)) signatures.push_back(std::move(signature));
+  }
   return signatures;
 }
 

@@ -47,6 +47,14 @@ Report cause_of_refusal(const Options& options, const Node& known) {
   return report;
 }
 
+void tell(const Node& node, const Plan& plan, const Report& cause, bool refuses) {
+  for (const std::string& note : plan.notes) say(node, note);
+  if (refuses) sys::write_all(STDERR_FILENO, report::as_refusal(cause));
+  if (!plan.can_use_rdma && !refuses)
+    say(node, "warning: going on without RDMA: " +
+                  (cause.findings.empty() ? cause.conclusion : cause.findings.front().summary));
+}
+
 std::string for_eval(const Plan& plan) {
   std::string text;
   if (plan.memlock)
@@ -78,13 +86,7 @@ int run(const Options& options) {
   const bool refuses = !plan.can_use_rdma && !options.allow_tcp;
   const bool speaks = local_rank_of(node.subject.environment).value_or(0) == 0;
   const Report cause = !plan.can_use_rdma && (speaks || options.dry_run) ? cause_of_refusal(options, node) : Report{};
-  if (speaks) {
-    for (const std::string& note : plan.notes) say(node, note);
-    if (refuses) sys::write_all(STDERR_FILENO, report::as_refusal(cause));
-    if (!plan.can_use_rdma && !refuses)
-      say(node, "warning: going on without RDMA: " +
-                    (cause.findings.empty() ? cause.conclusion : cause.findings.front().summary));
-  }
+  if (speaks) tell(node, plan, cause, refuses);
   if (options.dry_run) print(options.format == "json" ? report::as_json(plan, cause) : refuses ? "" : for_eval(plan));
   if (refuses && !speaks && !options.dry_run) std::this_thread::sleep_for(k_head_start);
   return refuses ? k_refused : options.dry_run ? 0 : start(options, plan);

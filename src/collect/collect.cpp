@@ -3,6 +3,7 @@
 #include <cstring>
 #include <thread>
 
+#include "collect/accounts.hpp"
 #include "collect/adapters.hpp"
 #include "collect/device_nodes.hpp"
 #include "collect/hardware.hpp"
@@ -97,6 +98,9 @@ Node gather(sys::Tree& tree, const Request& request) {
   node.subject = read_subject(tree, process, environment, node.host);
   if (request.pid) node.subject.kind = SubjectKind::process;
 
+  // Looking up a name may ask a directory server, which `run` must not do for each rank.
+  const bool with_names = request.groups.contains(Group::origins);
+  if (with_names && node.subject.uid) node.subject.user = user_name(tree, *node.subject.uid);
   if (request.groups.contains(Group::origins)) {
     node.subject.ancestors = read_ancestors(tree, process);
     node.system.daemons = read_daemons(tree);
@@ -114,7 +118,7 @@ Node gather(sys::Tree& tree, const Request& request) {
     note_rises(tree, node);
   }
   read_interfaces(tree, node);
-  node.device_nodes = read_device_nodes(tree, node.subject);
+  node.device_nodes = read_device_nodes(tree, node.subject, with_names);
 
   if (request.groups.contains(Group::providers)) node.system.verbs = read_verbs_library(tree, environment);
   if (request.groups.contains(Group::software)) {

@@ -29,7 +29,7 @@ Access access_to(const sys::Tree& tree, const std::string& path, const struct st
 
 }  // namespace
 
-std::optional<std::vector<DeviceNode>> read_device_nodes(sys::Tree& tree, const Subject& subject) {
+std::optional<std::vector<DeviceNode>> read_device_nodes(sys::Tree& tree, const Subject& subject, bool with_names) {
   const std::string folder = "/dev/infiniband";
   Strings paths = tree.files_in(folder);
   const auto others = tree.list("/dev");
@@ -38,9 +38,12 @@ std::optional<std::vector<DeviceNode>> read_device_nodes(sys::Tree& tree, const 
     if (name.starts_with("ipath") || name.starts_with("hfi1")) paths.push_back("/dev/" + name);
   }
   const auto describe = [&](const std::string& path, const struct stat& file, Access access) {
-    return DeviceNode{
-        base_name(path), path, file.st_mode & 0777U, user_name(tree, file.st_uid), group_name(tree, file.st_gid),
-        access};
+    return DeviceNode{base_name(path),
+                      path,
+                      file.st_mode & 0777U,
+                      with_names ? user_name(tree, file.st_uid) : "",
+                      with_names ? group_name(tree, file.st_gid) : "",
+                      access};
   };
   std::vector<DeviceNode> nodes;
   for (const std::string& path : paths) {

@@ -111,7 +111,7 @@ Subject read_subject(sys::Tree& tree, const std::string& folder, const Environme
                   .container = container_of(tree, folder, environment),
                   .environment = settings_in(environment)};
   subject.uid = leading_number<unsigned>(join(field_of(status, "Uid:")));
-  if (subject.uid) subject.user = user_name(tree, *subject.uid);
+
   for (const char* field : {"Gid:", "Groups:"}) {
     for (const std::string& word : field_of(status, field)) {
       if (const auto gid = leading_number<unsigned>(word)) add_once(subject.groups, *gid);

@@ -43,7 +43,7 @@ constexpr auto k_host_fields = std::to_array<Field>({
      R"(|locked-in-memory size \(kbytes\) (?P<soft>\d+|unlimited) )",
      take_limit},
     // Not "ulimit -l 1024" as a command, after which comes a prompt or the next command.
-    {R"([$#>%] ulimit -S?l ['"]? ?(?P<soft>16|32|64|8192|16384|65536|unlimited) )", take_limit},
+    {R"((?:[$#>%] ulimit -S?l|ulimit -S?l ?['"]) (?P<soft>16|32|64|8192|16384|65536|unlimited) )", take_limit},
     {R"(Max locked memory (?P<soft>\d+|unlimited) (?P<hard>\d+|unlimited) bytes)", take_limit},
     {R"(\bc(?P<mode>[rwx-]{9})[T.]?(?P<list>\+)? \d+ (?P<owner>\S+) (?P<group>\S+) \d+, ?\d+ (?:\S+ ){2,4})"
      R"((?:/dev/infiniband/)?(?P<name>uverbs\d+|rdma_cm|ucm\d+|umad\d+) )",

@@ -47,8 +47,8 @@ const std::vector<std::unique_ptr<RE2>>& prefixes() {
              // journald and syslog.
              R"(()(?:[a-z]{3} \d\d? [\d:.]{8,}|\d{4}-\d\d-\d\dT[\d:.+-]+) ([a-z][\w.-]*) (?:kernel|[\w.-]+\[\d+\]): )",
              // Kubernetes, docker logs -t, mpirun --timestamp-output, ts and dmesg.
-             R"(()()(?:\d{4}-\d\d-\d\d[T ][\d:.,]{8,}(?:Z|[+-][\d:]+)?:? (?:std(?:out|err) [FP] )?)"
-             R"(|\[?[a-z]{3} [a-z]{3} \d\d? [\d:]{8} \d{4}\]? ?(?:<std(?:out|err)>: ?)?|\[ ?\d{1,8}\.\d{6}\] ))",
+             R"(()()(?:\d{4}-\d\d-\d\d[T ][\d:.,]{8,}(?:Z|[+-][\d:]+)?:? (?:std(?:out|err) [FP] )?))",
+             R"(()()(?:\[?[a-z]{3} [a-z]{3} \d\d? [\d:]{8} \d{4}\]? ?(?:<std(?:out|err)>: ?)?|\[ ?\d{1,8}\.\d{6}\] ))",
              // mpirun --tag-output, of Open MPI 5 too.
              R"(\[(?:[\w.-]+@)?(\d+,\d+)\]()(?:\[[\w.:-]+\])?<std(?:out|err)>: ?)",
              // srun -l, torchrun, and Hydra's -prepend-rank.

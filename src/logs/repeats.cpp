@@ -14,10 +14,12 @@ bool is_hex_digit(char byte) {
   return is_digit(byte) || (byte >= 'a' && byte <= 'f');
 }
 
-// "error 12", "errno=13", "status: 5" and "(110)" change what a line means. Times, ranks and addresses do not.
+// "error 12", "errno=13", "(110)", "mlx5_3" and a small number at the end change what a line means. Times, ranks and
+// addresses do not.
 bool is_code(std::string_view before, size_t digits, char next) {
   if (digits > 3 || next == '.' || before.empty()) return false;
-  if (before.back() == '(') return true;
+  if (before.back() == '(' || (digits <= 2 && (before.back() == '_' || (before.back() == ' ' && next < ' '))))
+    return true;
   const size_t word_end = before.find_last_not_of(" =:-") + 1;
   if (word_end == before.size() || word_end < 3) return false;
   return is_one_of(before.substr(word_end - 3, 3), {"ror", "err", "rno", "tus", "ode", "ret", "ned", "ent"});

@@ -95,48 +95,57 @@ void Scanner::read(std::string_view raw, std::uint64_t number) {
 // Deals with all that starts before `limit`.
 void Scanner::search(const std::string& speaker, Speech& speech, size_t limit) {
   const std::vector<Signature>& signatures = m_vocabulary.signatures;
-  const auto hits = m_vocabulary.patterns.find_all(speech.text);
-  const auto is_generic = [&](const PatternSet::Hit& hit) {
-    return hit.pattern < signatures.size() && signatures[hit.pattern].symptom.generic;
-  };
+  auto hits = m_vocabulary.patterns.find_all(speech.text);
+  std::ranges::stable_partition(hits, [&](const PatternSet::Hit& hit) {
+    return hit.pattern >= signatures.size() || !signatures[hit.pattern].symptom.generic;
+  });
   std::map<size_t, size_t> messages;  // from where to where their key phrases are
-  for (const bool generic : {false, true}) {
-    for (const PatternSet::Hit& hit : hits) {
-      if (is_generic(hit) != generic) continue;
-      const auto next = messages.lower_bound(hit.start);
-      const size_t previous_end = next == messages.begin() ? 0 : std::prev(next)->second;
-      const Place place{m_file, speech.line_at(hit.start)->number};
-      const Sighting sighting{speech.text,
-                              hit,
-                              previous_end,
-                              place,
-                              fmt::format("{}:{}", m_name, place.line),
-                              speaker,
-                              speech.host.empty() ? m_pastes.current_host : speech.host};
-      const bool is_due = hit.start >= speech.done && hit.start < limit;
-      if (hit.pattern >= signatures.size()) {
-        const Field& field = m_vocabulary.fields[hit.pattern - signatures.size()];
-        if (is_due) field.take(m_pastes, sighting);
-        if (is_due && !field.minor) speech.mark(hit.start, hit.end, nullptr, "");
-        continue;
-      }
-      const size_t claim = generic ? hit.end + k_same_message : hit.start + 1;
-      const bool is_taken = (next != messages.end() && next->first < claim) || previous_end > hit.start;
-      const auto message = is_taken ? std::nullopt : read_message(signatures[hit.pattern], sighting);
-      if (!message) continue;
-      messages[hit.start] = hit.end;
-      if (is_due)
-        speech.mark(hit.start, message->end, &m_symptoms.add(signatures[hit.pattern], *message, sighting),
-                    message->host);
+  for (const PatternSet::Hit& hit : hits) {
+    const auto next = messages.lower_bound(hit.start);
+    const size_t previous_end = next == messages.begin() ? 0 : std::prev(next)->second;
+    const Place place{m_file, speech.line_at(hit.start)->number};
+    const Sighting sighting{speech.text,
+                            hit,
+                            previous_end,
+                            place,
+                            fmt::format("{}:{}", m_name, place.line),
+                            speaker,
+                            speech.host.empty() ? m_pastes.current_host : speech.host};
+    const bool is_due = hit.start >= speech.done && hit.start < limit;
+    if (hit.pattern >= signatures.size()) {
+      if (is_due) take_field(m_vocabulary.fields[hit.pattern - signatures.size()], sighting, speech);
+      continue;
     }
+    const Signature& signature = signatures[hit.pattern];
+    const size_t claim = signature.symptom.generic ? hit.end + k_same_message : hit.start + 1;
+    if ((next != messages.end() && next->first < claim) || previous_end > hit.start) continue;
+    const auto message = read_message(signature, sighting);
+    if (message) messages[hit.start] = hit.end;
+    if (is_due) take_message(signature, message, sighting, speech);
   }
   forget(speech, limit);
+}
+
+void Scanner::take_field(const Field& field, const Sighting& sighting, Speech& speech) {
+  field.take(m_pastes, sighting);
+  if (!field.minor) speech.mark(sighting.match.start, sighting.match.end, nullptr, "");
+}
+
+// Without a message, the same line may still begin one where other lines follow it.
+void Scanner::take_message(const Signature& signature, const std::optional<Message>& message, const Sighting& sighting,
+                           Speech& speech) {
+  const size_t start = sighting.match.start;
+  if (message) return speech.mark(start, message->end, &m_symptoms.add(signature, *message, sighting), message->host);
+  speech.line_at(start)->may_begin_message = true;
 }
 
 void Scanner::forget(Speech& speech, size_t limit) {
   const size_t cost = speech.cost();
   const auto unfinished = limit < speech.text.size() ? speech.line_at(limit) : speech.lines.end();
   for (SpokenLine& line : std::ranges::subrange(speech.lines.begin(), unfinished)) {
+    // What follows an error only refines it, and floods of errors must stay quick.
+    const bool is_error = line.lesson.symptom != nullptr && line.lesson.symptom->symptom.severity == Severity::error;
+    if (line.may_begin_message && !is_error) line.lesson.stands_alone = false;
     if (!line.raw.empty()) m_repeats.learn(std::exchange(line.raw, ""), line.lesson);
   }
   const size_t forgotten = limit - std::min(limit, k_look_behind);

@@ -25,6 +25,7 @@ class Scanner : private Sieve::Reader {
     std::uint64_t number = 0;
     std::string raw{};  // kept only if its like may come again
     Repeats::Lesson lesson{};
+    bool may_begin_message = false;
   };
 
   struct Speech {
@@ -41,6 +42,9 @@ class Scanner : private Sieve::Reader {
   Sieve::Glance glance(std::string_view line) override;
   void read(std::string_view raw, std::uint64_t number) override;
   void search(const std::string& speaker, Speech& speech, size_t limit);
+  void take_field(const Field& field, const Sighting& sighting, Speech& speech);
+  void take_message(const Signature& signature, const std::optional<Message>& message, const Sighting& sighting,
+                    Speech& speech);
   void forget(Speech& speech, size_t limit);
   void search_all();
 

@@ -16,31 +16,49 @@ namespace {
 class Inquest {
  public:
   Inquest(const Ping& ping, const BySide<Findings>& checked, const Trial& trial, const BySide<PortRef>& ports)
-      : m_nodes(ping.nodes), m_checked(checked), m_trial(trial), m_failure(*trial.failure), m_ports(ports) {}
+      : m_nodes(ping.nodes),
+        m_checked(checked),
+        m_trial(trial),
+        m_failure(*trial.failure),
+        m_ports(ports),
+        m_another_works(std::ranges::any_of(ping.trials, [&](const Trial& other) {
+          return !other.failure && other.ports.near.name() == ports.near.name() &&
+                 other.ports.far.name() == ports.far.name();
+        })) {}
 
   Finding cause() const {
-    const Side side = m_failure.side;
+    for (const Side side : k_sides) {
+      if (!m_ports[side].active())
+        return blame(m_ports[side]->state == PortState::init ? "no-subnet-manager" : "port-down", side);
+    }
+    if (auto local = local_cause()) return *local;
     const int error = m_failure.error;
-    if (!m_ports[side].active())
-      return blame(m_ports[side]->state == PortState::init ? "no-subnet-manager" : "port-down", side);
-    if (m_failure.stage == Stage::address) return no_address(side);
-    if (m_failure.stage == Stage::gid) return wrong_gid(side, "is empty");
-    if (m_failure.step == "dlopen") return blame("provider-missing", side);
-    if (m_failure.step == "rdma_create_event_channel")
-      return blame(error == EACCES || error == EPERM ? "device-permissions" : "kernel-module-missing", side);
-    const bool limited = stacks::lockable_memory(m_nodes[side]).value_or(k_unlimited) < stacks::k_least_memlock;
-    if ((error == ENOMEM || error == EPERM) && limited) return blame("memlock-limited", side);
     const bool is_silence = error == ETIMEDOUT || error == EHOSTUNREACH || error == ENETUNREACH;
     if (is_silence && m_failure.stage == Stage::full_message) return small_only();
     if (is_silence && m_failure.stage == Stage::measure) return lossy();
     if (m_failure.stage == Stage::connect || m_failure.stage == Stage::small_message) {
       if (auto found = mismatch()) return *found;
-      if (is_silence || error == ECONNREFUSED) return unanswered();
+      if (m_another_works) return scheme_only();
+      if (is_silence) return unanswered();
     }
-    return blame("adapter-driver-fault", side, Confidence::likely);
+    return blame("adapter-driver-fault", m_failure.side, Confidence::possible);
   }
 
  private:
+  std::optional<Finding> local_cause() const {
+    const auto& [side, stage, step, error, status] = m_failure;
+    if (stage == Stage::address || step == "rdma_bind_addr") return no_address(side);
+    if (stage == Stage::gid) return wrong_gid(side, "is empty");
+    if (step == "dlopen" && m_trial.scheme == Scheme::rdmacm) return no_librdmacm(side);
+    if (step == "dlopen" || step == "ibv_get_device_list") return blame("provider-missing", side);
+    const bool opens = is_one_of(step, {"rdma_create_event_channel", "ibv_open_device"});
+    if (opens && (error == EACCES || error == EPERM)) return blame("device-permissions", side);
+    if (step == "rdma_create_event_channel") return blame("kernel-module-missing", side, Confidence::likely);
+    const bool limited = stacks::lockable_memory(m_nodes[side]).value_or(k_unlimited) < stacks::k_least_memlock;
+    if ((error == ENOMEM || error == EPERM) && limited) return blame("memlock-limited", side);
+    return std::nullopt;
+  }
+
   std::string place(Side side) const { return fmt::format("{} of {}", m_ports[side].name(), m_nodes[side].host); }
 
   // The finding of that node's own check if it has one, since that knows the origin and the fix.
@@ -95,24 +113,53 @@ class Inquest {
     return finding;
   }
 
-  Finding lossy() const {
-    Finding finding = unanswered();
-    finding.summary =
-        fmt::format("{} and {} connect, but lose packets under load", place(Side::near), place(Side::far));
+  Finding no_librdmacm(Side side) const {
+    Finding finding = blame("provider-missing", side);
+    if (!m_another_works) return finding;
+    finding.severity = Severity::warning;
+    finding.summary = "librdmacm is missing";
+    finding.effect = k_without_rdma_cm;
+    finding.fix = {install(m_nodes[side].system, {"librdmacm1", "librdmacm", "librdmacm1"})};
     return finding;
   }
 
-  Finding unanswered() const {
+  Finding no_path(const std::string& what, Fix fix) const {
     Finding finding = of_both(blame("peer-unreachable", Side::near),
-                              fmt::format("{} gets no answer from {}, although TCP works between the hosts",
-                                          place(Side::near), place(Side::far)));
-    finding.fix = {
-        m_ports.near->link == Link::ethernet
-            ? ByHand{"as root, open UDP port 4791 on both nodes and in the switches; this lists a node's rules",
-                     "nft list ruleset"}
-            : ByHand{"as root, see that both ports are cabled to one fabric, and find the bad link",
-                     "iblinkinfo; ibqueryerrors"}};
+                              fmt::format("{} and {} {}", place(Side::near), place(Side::far), what));
+    finding.fix = std::move(fix);
     return finding;
+  }
+
+  Finding lossy() const {
+    return no_path(
+        "connect, but lose packets under load",
+        {ByHand{
+            "look for errors on the cables and, on Ethernet, see that all switches have flow control (PFC or ECN)"}});
+  }
+
+  Finding scheme_only() const {
+    const bool by_address = m_trial.scheme == Scheme::rdmacm;
+    Finding finding = no_path(fmt::format("reach each other, but not with {}", name_of(m_trial.scheme)),
+                              {ByHand{by_address ? fmt::format("see that the addresses {} and {} reach each other",
+                                                               m_trial.ports.near.address, m_trial.ports.far.address)
+                                                 : "ping again; if other trials fail then, the link loses packets"}});
+    finding.severity = Severity::warning;
+    finding.effect = by_address ? k_without_rdma_cm : "a stack that connects in this way fails";
+    return finding;
+  }
+
+  // A card that does RoCE itself passes by its host's firewall.
+  Finding unanswered() const {
+    const std::string what = "do not reach each other, although TCP works between the hosts";
+    if (m_ports.near->link != Link::ethernet)
+      return no_path(what, {ByHand{"as root, see that both ports are cabled to one fabric, and find the bad link",
+                                   "iblinkinfo; ibqueryerrors"}});
+    if (hardware_of(*m_ports.near.adapter).provider == "rxe" || hardware_of(*m_ports.far.adapter).provider == "rxe")
+      return no_path(
+          what, {ByHand{"as root, open UDP port 4791 on both nodes; this lists a node's rules", "nft list ruleset"}});
+    return no_path(
+        what, {ByHand{fmt::format("see that the switches put both ports in one VLAN or route between them, and pass {}",
+                                  is_iwarp(*m_ports.near.adapter) ? "TCP" : "UDP port 4791")}});
   }
 
   // GIDs of different kinds cannot talk. The end that departs from its best one is at fault.
@@ -128,7 +175,10 @@ class Inquest {
         return wrong_gid(side, fmt::format("({}) does not reach {}", gid(side)->address().text(),
                                            gid(other_than(side))->address().text()));
     }
-    return std::nullopt;
+    if (kind(*gid(Side::near)) == kind(*gid(Side::far))) return std::nullopt;
+    return of_both(blame("gid-index-wrong", Side::near),
+                   fmt::format("the best GIDs of {} and {} differ in RoCE version or address family", place(Side::near),
+                               place(Side::far)));
   }
 
   Finding other_network() const {
@@ -170,7 +220,8 @@ class Inquest {
       }
       if (auto found = gid_mismatch()) return found;
     }
-    return stacks::share_a_subnet(m_nodes, m_ports) == false ? std::optional(other_network()) : std::nullopt;
+    return !m_another_works && stacks::share_a_subnet(m_nodes, m_ports) == false ? std::optional(other_network())
+                                                                                 : std::nullopt;
   }
 
   const BySide<Node>& m_nodes;
@@ -178,6 +229,7 @@ class Inquest {
   const Trial& m_trial;
   const Failure& m_failure;
   BySide<PortRef> m_ports;
+  bool m_another_works;  // between the same ports
 };
 
 std::string open_mpi_on(Scheme scheme, PortRef port) {

@@ -37,7 +37,7 @@ auto* named(Range& range, std::string_view name) {
 template <typename Range, typename Test>
 auto filter(const Range& range, Test test) {
   std::vector<std::ranges::range_value_t<Range>> kept;
-  std::ranges::copy_if(range, std::back_inserter(kept), test);
+  std::ranges::copy_if(range, std::back_inserter(kept), std::move(test));
   return kept;
 }
 

@@ -31,9 +31,10 @@ class Library {
   std::string m_error;
 };
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define IBDOCTOR_IMPORT(prefix, name) \
   decltype(&::prefix##_##name) name = reinterpret_cast<decltype(name)>(symbol(#prefix "_" #name))
+// NOLINTEND(bugprone-macro-parentheses)
 
 struct Verbs : Library {
   Verbs() : Library("libibverbs.so.1") {}

@@ -29,7 +29,7 @@ OUT_OF_MEMORY = "slurmstepd: error: Detected 1 oom-kill event(s) in StepId=7.0 c
         ),
         (
             "hw-contexts-exhausted",
-            "n1.42PSM2 no free contexts available: hfi_userinit: assign_context command failed: Device or resource busy",
+            "PSM2 no free contexts available: hfi_userinit: assign_context command failed: Device or resource busy",
             "hfi1 contexts: total 28, free 28",
         ),
         (
@@ -138,6 +138,17 @@ def test_a_site_adds_a_signature(tmp_path):
     assert explain(log).ids == []
     report = explain(log, "--signatures", site_signature(tmp_path))
     assert (report.ids, report.first["hosts"], report.first["meaning"]) == (["device-permissions"], "n3", "denied")
+
+
+def test_a_site_replaces_a_signature(tmp_path):
+    assert explain(MEMLOCK, "--signatures", site_signature(tmp_path, id="verbs-small-memlock")).ids == []
+
+
+def test_a_familiar_line_still_begins_a_message_late_in_a_log():
+    on_sockets = "n1:7:8 [0] NCCL INFO Using network Socket\n"
+    assert explain(on_sockets + "nNodes 2\n").alarms
+    early = (on_sockets + "step 1\n" * 30000) * 8
+    assert explain(early).alarms == [] and explain(early + on_sockets + "nNodes 2\n").alarms
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,8 @@ link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ens1
         (RDMA_LINK, "DOWN physical_state POLLING", "ACTIVE physical_state LINK_UP", "port-down"),
         ("max locked memory       (kbytes, -l) {}\n", "64", "unlimited", "memlock-limited"),
         ("[ada@n1 ~]$ ulimit -l\n{}\n", "64", "unlimited", "memlock-limited"),
+        ("$ srun -N2 bash -c 'ulimit -l'\n{0}\n{0}\n", "64", "unlimited", "memlock-limited"),
+        ("State: {}\nPhysical state: LinkUp\n", "Initializing", "Active", "no-subnet-manager"),
         ("Max locked memory  {0}  {0}  bytes\n", "65536", "unlimited", "memlock-limited"),
         (LISTING, "crw-rw----", "crw-rw-rw-", "device-permissions"),
         (LSMOD, "2 ib_cm,mlx5_ib", "3 ib_cm,ib_uverbs,mlx5_ib", "kernel-module-missing"),

@@ -1,5 +1,7 @@
 """Devices that are there, but that the user may not open."""
 
+import pytest
+
 import faults
 import jobs
 from jobs import MPICH
@@ -18,6 +20,7 @@ def test_a_udev_rule_closes_the_device_nodes(lab, n1):
             assert jobs.run(lab, MPICH).outcome == "rdma"
 
 
+@pytest.mark.full
 def test_the_cgroup_denies_devices_whose_modes_are_right(lab, n1):
     with faults.cgroup_denial(n1):
         assert n1.root("stat -c %a /dev/infiniband/uverbs0") == "666\n"

@@ -22,6 +22,7 @@ def test_slurmd_with_a_small_limit(lab, n1, n2):
             assert jobs.run(lab, MPICH, srun=True).outcome == "rdma"
 
 
+@pytest.mark.full
 def test_a_small_limit_follows_the_job_from_the_submitting_shell(lab, n2):
     shell = "ulimit -S -l 8192"
     report = n2.ibdoctor(*CHECK_MPICH, srun=True, before=shell)

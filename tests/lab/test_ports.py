@@ -9,6 +9,7 @@ from jobs import MPICH
 from report import CHECK_MPICH
 
 
+@pytest.mark.full
 def test_the_link_is_down(lab, n1):
     # The fabric moves to the second cable, since the launcher needs the first.
     with faults.everywhere(lab, faults.cards, "eth1"), faults.everywhere(lab, faults.side_address):
@@ -19,6 +20,7 @@ def test_the_link_is_down(lab, n1):
     assert job.outcome == report.transport == "tcp"
 
 
+@pytest.mark.full
 def test_rdmacm_is_asked_for_on_a_port_without_an_address(lab, n1):
     env = {"OMPI_MCA_btl": "openib,self,tcp", "OMPI_MCA_btl_openib_cpc_include": "rdmacm"}
     env["OMPI_MCA_btl_openib_receive_queues"] = "P,65536,256,192,128"  # rdmacm's other condition
@@ -39,6 +41,7 @@ def test_a_setting_names_an_absent_device(lab, n1):
         assert jobs.run(lab, MPICH, env=env, before=advice).outcome == "rdma"
 
 
+@pytest.mark.full
 def test_a_setting_names_a_second_card_on_another_network(lab, n2):
     env = {"UCX_NET_DEVICES": "rxe0:1"}
     with faults.side_address(n2), faults.cards(n2, "eth1", "eth0"), faults.site_file(n2, 'fabric = "192.0.2.0/24"\n'):

@@ -73,7 +73,7 @@ def test_a_small_hard_limit_ends_the_job_and_a_soft_one_does_not(lab, n2):
         pytest.param("mpich", {}, "rdma", "rxe0:1", True, None),
         pytest.param("openmpi4", {}, "tcp", "eth0", False, "transport-restricted", marks=full),
         # UD is kept for setting up connections, so the device stays open.
-        pytest.param("mpich", {"UCX_TLS": "tcp,self,ud:aux"}, "tcp", "eth0", True, "transport-restricted"),
+        pytest.param("mpich", {"UCX_TLS": "tcp,self,ud:aux"}, "tcp", "eth0", True, "transport-restricted", marks=full),
     ],
 )
 def test_ps(lab, n1, mpi, env, transport, over, holds_uverbs, cause):

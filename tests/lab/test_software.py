@@ -18,6 +18,7 @@ def test_ib_uverbs_is_blocked(lab, n1):
         assert report.cause == "kernel-module-missing" and report.says("ib_uverbs") and report.says("lab.conf")
 
 
+@pytest.mark.full
 def test_rdma_ucm_is_blocked(lab, n1):
     with faults.blocked_module(n1, "rdma_ucm"):
         assert verbs.rping(lab).status != 0
@@ -34,6 +35,7 @@ def test_the_provider_is_removed(lab, n1):
         assert report.transport == "tcp"
 
 
+@pytest.mark.full
 def test_libibverbs_is_removed(lab, n1):
     with faults.no_libibverbs(n1):
         assert jobs.run(lab, MPICH).outcome == "tcp"

@@ -38,6 +38,14 @@ TEST(Ping, TellsTheCausesOfSilenceApart) {
   EXPECT_EQ(cause(infiniband_node("n2", {{0, 0xffff}})), "peer-unreachable");
 }
 
+TEST(Ping, DoesNotBlameTheCablesIfAnotherSchemeWorks) {
+  Ping ping{.nodes = {infiniband_node("n1", {{0, 0xffff}}), infiniband_node("n2", {{0, 0xffff}})}};
+  const PortPair ports = stacks::pair_ports(ping.nodes, {}).at(0);
+  ping.trials = {{ports, Scheme::oob}, {ports, Scheme::rdmacm, Failure{Side::near, Stage::connect, "step", ETIMEDOUT}}};
+  const Finding finding = rules::judge_ping(ping, {}).findings.at(0);
+  EXPECT_TRUE(finding.severity == Severity::warning && finding.summary.ends_with("but not with rdmacm"));
+}
+
 TEST(Ping, InfiniBandWithoutIpIsOnlyANote) {
   const Finding finding = cause_of(infiniband_node("n2", {{0, 0xffff}}), Stage::address, EADDRNOTAVAIL);
   EXPECT_EQ(std::pair(finding.id, finding.severity), std::pair(std::string("rdmacm-no-ip"), Severity::note));

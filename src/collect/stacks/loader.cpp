@@ -11,12 +11,13 @@ namespace {
 
 constexpr size_t k_most_libraries = 800;
 
-// Nothing that these need has to do with MPI.
+// Neither these nor what they need tell anything about the stack, and each file costs every rank of `run` time.
 bool is_base_library(std::string_view name) {
   const std::string_view stem = cut(name, ".so").first;
-  return stem.starts_with("ld-") || stem.starts_with("libevent") ||
+  return stem.starts_with("ld-") || stem.starts_with("libevent") || stem.starts_with("libnl-") ||
          is_one_of(stem, {"libc", "libm", "libdl", "librt", "libz", "libpthread", "libutil", "libstdc++", "libgcc_s",
-                          "libhwloc", "libnuma"});
+                          "libhwloc", "libnuma", "libatomic", "libuuid", "libgfortran", "libefa", "libinfinipath",
+                          "libucm", "libopen-rte"});
 }
 
 Strings search_path(const sys::Tree& tree, const sys::ElfFile& file, const std::string& path) {

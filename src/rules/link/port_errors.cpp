@@ -39,11 +39,11 @@ Fix replace_cable() {
 }
 
 Findings check(const Case& at) {
-  const Findings rising = counted(at, &Port::rises, "+",
-                                  {.severity = Severity::warning,
-                                   .summary = "error counters are rising on ",
-                                   .effect = "packets are sent again, and connections may time out",
-                                   .fix = replace_cable()});
+  Findings rising = counted(at, &Port::rises, "+",
+                            {.severity = Severity::warning,
+                             .summary = "error counters are rising on ",
+                             .effect = "packets are sent again, and connections may time out",
+                             .fix = replace_cable()});
   if (!rising.empty()) return rising;
   return counted(at, &Port::counters, "",
                  {.severity = Severity::note,

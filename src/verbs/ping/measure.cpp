@@ -43,8 +43,8 @@ Latency time_round_trips(size_t bytes, milliseconds time, RoundTrip round_trip) 
     last = count + 1 == k_most_round_trips || (count + 1 >= k_least_round_trips && stamps[count] - stamps[0] > time);
     round_trip(last);
   }
-  std::vector<double> halves;
-  for (size_t i = 0; i < count; ++i) halves.push_back(microseconds(stamps[i + 1] - stamps[i]) / 2);
+  std::vector<double> halves(count);
+  for (size_t i = 0; i < count; ++i) halves[i] = microseconds(stamps[i + 1] - stamps[i]) / 2;
   std::ranges::sort(halves);
   return {bytes, halves.front(), halves[count / 2], halves[count * 99 / 100]};
 }

@@ -1,5 +1,7 @@
 #include "verbs/ping/partner.hpp"
 
+#include <csignal>
+
 #include "util/error.hpp"
 
 namespace ibdoctor::verbs {
@@ -12,7 +14,7 @@ constexpr char k_gave_way = 'G';
 constexpr size_t k_note_header = 9;
 constexpr size_t k_longest_note = 8U << 20U;
 constexpr std::chrono::seconds k_partner_patience{30};
-// A call that is stuck in a driver has no deadline of its own.
+// A call that is stuck in a driver has no deadline of its own. This also covers what is freed between two steps.
 constexpr unsigned k_watchdog_seconds = 90;
 
 struct OtherEndFailed {};
@@ -37,6 +39,18 @@ void require_success(int result, const char* call) {
   if (result != 0) fail(call, result > 0 ? result : errno);
 }
 
+Partner::Partner(sys::Socket socket, Side side) : m_socket(std::move(socket)), m_side(side) {
+  std::signal(SIGALRM, [](int) {
+    constexpr int k_status_could_not_run = 3;
+    sys::write_all(STDERR_FILENO, "ibdoctor: a call into this node's RDMA driver has hung; dmesg may say why\n");
+    _exit(k_status_could_not_run);
+  });
+}
+
+Partner::~Partner() {
+  alarm(0);
+}
+
 std::string Partner::together(Stage stage, const std::function<std::string()>& part) {
   alarm(k_watchdog_seconds);
   Note own{k_gave_way, ""};
@@ -52,7 +66,6 @@ std::string Partner::together(Stage stage, const std::function<std::string()>& p
   if (!leads() && own.kind != k_done) send(own);
   const Note other = receive();
   if (!leads() && own.kind == k_done) send(own);
-  alarm(0);
 
   std::vector<Failure> failures;
   for (const Side side : k_sides) {

@@ -25,7 +25,9 @@ void require_success(int result, const char* call);
 // breaks the protocol, any call throws an Error.
 class Partner {
  public:
-  Partner(sys::Socket socket, Side side) : m_socket(std::move(socket)), m_side(side) {}
+  Partner(sys::Socket socket, Side side);
+  Partner(const Partner&) = delete;
+  ~Partner();
 
   Side side() const { return m_side; }
   bool leads() const { return m_side == Side::near; }

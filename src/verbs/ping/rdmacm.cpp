@@ -30,6 +30,7 @@ class Negotiation {
     const ConnectionManager& manager = librdmacm();
     m_connection.channel =
         owned(manager.create_event_channel(), manager.destroy_event_channel, "rdma_create_event_channel");
+    fcntl(m_connection.channel->fd, F_SETFL, O_NONBLOCK);
     rdma_cm_id* id = nullptr;
     require_success(manager.create_id(m_connection.channel.get(), &id, nullptr, RDMA_PS_TCP), "rdma_create_id");
     (m_attempt.partner.leads() ? m_connection.id : m_connection.listener) = {id, manager.destroy_id};
@@ -76,16 +77,18 @@ class Negotiation {
   Event await(rdma_cm_event_type wanted, const char* step) {
     const ConnectionManager& manager = librdmacm();
     if (m_attempt.partner.leads()) m_deadline = m_attempt.partner.deadline();
-    while (!sys::wait_for(m_connection.channel->fd, POLLIN, Clock::now() + std::chrono::milliseconds(20))) {
+    rdma_cm_event* next = nullptr;
+    while (manager.get_cm_event(m_connection.channel.get(), &next) != 0) {
+      if (errno != EAGAIN) fail("rdma_get_cm_event", errno);
       m_attempt.partner.has_finished();
       if (Clock::now() > m_deadline) fail(step, ETIMEDOUT, "no answer");
+      sys::wait_for(m_connection.channel->fd, POLLIN, Clock::now() + std::chrono::milliseconds(20));
     }
-    rdma_cm_event* next = nullptr;
-    require_success(manager.get_cm_event(m_connection.channel.get(), &next), "rdma_get_cm_event");
+    // A status of -1 is that of a call that librdmacm made itself.
+    const int error = next->status == -1 ? errno : next->status < 0 ? -next->status : ECONNREFUSED;
     const Owned<rdma_cm_event> event(next, manager.ack_cm_event);
     if (event->event != wanted)
-      fail(step, event->status < 0 ? -event->status : ECONNREFUSED,
-           fmt::format("{} (status {})", manager.event_str(event->event), event->status));
+      fail(step, error, fmt::format("{} (status {})", manager.event_str(event->event), event->status));
     const rdma_conn_param& terms = event->param.conn;
     const auto* data = static_cast<const char*>(terms.private_data);
     return {event->id, data != nullptr ? std::string(data, terms.private_data_len) : ""};

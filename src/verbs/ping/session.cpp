@@ -57,7 +57,7 @@ void try_pair(Partner& partner, const PortPair& pair, bool sweep, Ping& ping) {
   constexpr std::array k_connect{connect_out_of_band, connect_by_datagrams, connect_by_rdma_cm};
   bool measured = false;
   for (const Scheme scheme : schemes_for(ping, pair)) {
-    const std::string own_secret = sys::random_token();
+    std::string own_secret = sys::random_token();
     const std::string other_secret = partner.together(Stage::set_up, [&] { return own_secret; });
     const Attempt attempt{partner, pair[partner.side()], sweep ? k_largest_sweep : k_write_size,
                           partner.leads() ? own_secret : other_secret.substr(0, own_secret.size())};
