@@ -37,7 +37,7 @@ def ping(lab):
         return float(re.search(r"^ *(?:2|65536) .*", client.stdout, re.M)[0].split()[column])
 
     speeds, latencies, bandwidths = interleaved(
-        ours, lambda: perftest("ib_send_lat -F", 4), lambda: perftest("ib_write_bw -F -n 300", 3), rounds=7
+        ours, lambda: perftest("ib_send_lat -F", 4), lambda: perftest("ib_write_bw -F -n 300", 3), rounds=5
     )
     yield Ratio(
         "ping's latency / ib_send_lat", [one["latency"]["median_us"] for one in speeds], latencies, 1.2, unit="us"

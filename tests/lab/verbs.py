@@ -11,7 +11,6 @@ def pair(lab: Cluster, server: str, listening: str, client: str) -> Command:
     with lab.n2.start(server):
         lab.n2.until(listening)
         done = lab.n1.user(client)
-    print(done)
     return done
 
 
