@@ -38,7 +38,7 @@ lab-down:
 
 bench: lab-needs
 	@scripts/need bench
-	@PYTHONPATH=tests/lab $(PYTHON) tests/bench/bench.py $(ONLY)
+	@PYTHONPATH=tests/lab:tests/cli $(PYTHON) tests/bench/bench.py $(ONLY)
 
 lint:
 	@scripts/need build test lint

@@ -30,7 +30,9 @@ class Parser {
         {"run", &Parser::define_run},
         {"ps", &Parser::define_ps},
         {"ping", &Parser::define_ping},
+        {"cluster", &Parser::define_cluster},
         {"snapshot", &Parser::define_snapshot},
+        {"diff", &Parser::define_diff},
         {"rules", &Parser::define_rules},
     });
     // `run` starts once for each rank, so a command that is named defines only itself.
@@ -154,7 +156,62 @@ class Parser {
         ->needs("--listen");
     command.add_flag("--ticket", m_options.ticket, "Use a far end that listens; its ticket comes on standard input")
         ->excludes("--launcher");
+    add_framed(command);
     add_site(command);
+    add_ignore(command);
+    add_format(command);
+  }
+
+  void define_cluster() {
+    CLI::App& command = add("cluster", check_cluster, "Which nodes are broken or unlike the rest?",
+                            "ibdoctor cluster -w 'node[01-32]' --save monday\n  ibdoctor cluster --from monday "
+                            "--format html >monday.html\n  "
+                            "salloc -N 8 ibdoctor cluster --ping");
+    command.add_option("-w,--nodes", m_options.nodes, "The nodes; those of the current allocation if none are named")
+        ->type_name("SET")
+        ->allow_extra_args(false);
+    command.add_option("--hostfile", m_options.host_file, "Take the nodes from this file")
+        ->type_name("FILE")
+        ->excludes("-w");
+    command.add_option("-p,--partition", m_options.partition, "Take the nodes of this Slurm partition")
+        ->type_name("NAME");
+    command
+        .add_option("--launcher", m_options.launcher,
+                    "srun, mpirun, blaunch, clush, pdsh, ssh, or a line with {host} or {hosts}")
+        ->type_name("LAUNCHER");
+    command.add_option("--timeout", m_options.timeout, "Give up on a node after this long (60)")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(1, 86400).description(""));
+    command.add_option("--fanout", m_options.fan_out, "Keep this many connections, or pairs, going at once (64)")
+        ->type_name("COUNT")
+        ->check(CLI::Range(1, 1024).description(""));
+    command.add_option("--save", m_options.save, "Keep the snapshots in this new folder")->type_name("DIR");
+    command.add_flag("--ping", m_options.ping, "Also test real connections, in rounds of pairs");
+    command.add_flag("--all-pairs", m_options.all, "With --ping: test every pair, for small sets")->needs("--ping");
+    command.add_flag("-y,--yes", m_options.yes, "With --ping: do not ask before loading the fabric");
+    command.add_flag("--dry-run", m_options.dry_run, "Print the nodes and the launcher's line, and run nothing");
+    command.add_option("--from", m_options.from, "Judge a folder of snapshots instead")
+        ->type_name("DIR")
+        ->check(not_empty())
+        ->excludes("-w", "--hostfile", "-p", "--launcher", "--save", "--ping", "--dry-run");
+    add_launch_line(command);
+    add_subject(command);
+    add_interval(command);
+    add_ignore(command);
+    add_format(command, {"text", "json", "html"});
+  }
+
+  void define_diff() {
+    CLI::App& command =
+        add("diff", diff, "What changed?", "ibdoctor diff before.json\n  ibdoctor diff monday/ friday/");
+    command
+        .add_option("PATH", m_options.operands,
+                    "Two snapshots or two folders; with one snapshot, this node is the second")
+        ->type_name("")
+        ->expected(1, 2)
+        ->required();
+    add_root(command);
+    add_subject(command);
     add_ignore(command);
     add_format(command);
   }
@@ -164,6 +221,7 @@ class Parser {
         add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
     command.add_option("-o,--output", m_options.output, "Write to this file instead of standard output")
         ->type_name("FILE");
+    add_framed(command);
     add_launch_line(command);
     add_sources(command);
     add_interval(command);
@@ -180,23 +238,38 @@ class Parser {
     return *m_app.add_subcommand(name, question)->footer("Examples:\n  " + examples);
   }
 
-  void add_sources(CLI::App& command) {
-    const CLI::Validator not_empty([](const std::string& path) { return path.empty() ? "the path is empty" : ""; }, "");
+  static CLI::Validator not_empty() {
+    return {[](const std::string& path) { return path.empty() ? "the path is empty" : ""; }, ""};
+  }
+
+  // Between `cluster` and the copies of this program that it starts.
+  void add_framed(CLI::App& command) { command.add_flag("--framed", m_options.framed)->group(""); }
+
+  void add_root(CLI::App& command) {
     command
         .add_option("--root", m_options.root,
                     "Read a saved tree (a capture, an image, a sos report) instead of this host")
         ->type_name("DIR")
-        ->check(not_empty);
+        ->check(not_empty());
+  }
+
+  void add_sources(CLI::App& command) {
+    add_root(command);
     command.add_option("--from", m_options.from, "Read a snapshot instead of this host")
         ->type_name("FILE")
-        ->check(not_empty)
+        ->check(not_empty())
         ->excludes("--root");
+    add_subject(command);
+  }
+
+  void add_subject(CLI::App& command) {
     command
         .add_option("--stack", m_options.stacks,
                     "Judge for this stack, such as openmpi@4.1.4 or ucx@1.13.1; repeatable")
         ->type_name("NAME[@VERSION]")
         ->allow_extra_args(false);
-    command.add_option("--user", m_options.user, "Judge for a job of this user")->type_name("NAME")->excludes("--from");
+    CLI::Option* user = command.add_option("--user", m_options.user, "Judge for a job of this user")->type_name("NAME");
+    if (command.get_option_no_throw("--from") != nullptr) user->excludes("--from");
     add_site(command);
     command.add_flag("--no-probe", m_options.no_probe, "Only read files; do not open the adapters");
   }
@@ -230,10 +303,10 @@ class Parser {
         ->allow_extra_args(false);
   }
 
-  void add_format(CLI::App& command) {
+  void add_format(CLI::App& command, const Strings& formats = {"text", "json"}) {
     command.add_option("--format", m_options.format, "The form of the output")
         ->type_name("")
-        ->check(CLI::IsMember({"text", "json"}));
+        ->check(CLI::IsMember(formats));
   }
 
   static std::string suggestion(const std::string& word, const Strings& names, const std::string& help) {

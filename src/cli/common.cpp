@@ -1,5 +1,6 @@
 #include "cli/common.hpp"
 
+#include "collect/site_file.hpp"
 #include "model/snapshot.hpp"
 #include "report/json.hpp"
 #include "report/text.hpp"
@@ -10,8 +11,6 @@
 namespace ibdoctor::cli {
 namespace {
 
-constexpr size_t k_largest_snapshot = size_t{64} << 20U;
-
 Node gather_node(const Options& options, const collect::Request& request) {
   sys::Tree tree = options.root.empty() ? sys::Tree() : sys::Tree(options.root);
   if (!tree.live() && std::ranges::none_of(std::array{"/sys", "/proc", "/dev", "/etc"},
@@ -21,19 +20,27 @@ Node gather_node(const Options& options, const collect::Request& request) {
   return collect::gather(tree, request);
 }
 
-Node saved_node(const Options& options, const collect::Request& request) {
-  Node node = from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
-  if (!options.config.empty()) node.site = collect::read_site_file(options.config, node.host);
-  if (!request.fabric.empty()) node.site.fabric = request.fabric;
-  if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
-  if (!request.launch_line.empty())
-    node.launch_settings = settings_in(parse_launch_line(request.launch_line, "command line"));
-  return node;
-}
-
 }  // namespace
 
+std::function<void(Node&)> adjustments(const Options& options) {
+  const auto assumed = stacks::assumed_stacks(options.stacks);
+  const std::string site_text = options.config.empty() ? "" : collect::site_file_text(options.config);
+  return [=](Node& node) {
+    if (!options.config.empty()) node.site = collect::parse_site_file(site_text, options.config, node.host);
+    if (!options.fabric.empty()) node.site.fabric = options.fabric;
+    node.site.ignore = ignored_rules(options, node.site);
+    if (!assumed.empty()) node.stacks = assumed;
+    if (!options.launch_line.empty())
+      node.launch_settings = settings_in(parse_launch_line(options.launch_line, "command line"));
+  };
+}
+
 Node load_node(const Options& options, collect::Request request) {
+  if (!options.from.empty()) {
+    Node node = from_snapshot(sys::read_named_file(options.from, k_largest_snapshot), options.from);
+    adjustments(options)(node);
+    return node;
+  }
   request.assumed_stacks = stacks::assumed_stacks(options.stacks);
   request.launch_line = options.launch_line;
   request.user = options.user;
@@ -41,7 +48,7 @@ Node load_node(const Options& options, collect::Request request) {
   request.interval = std::chrono::duration<double>(options.interval);
   if (options.no_probe) request.groups.erase(collect::Group::probe);
   request.fabric = options.fabric;
-  return options.from.empty() ? gather_node(options, request) : saved_node(options, request);
+  return gather_node(options, request);
 }
 
 Strings ignored_rules(const Options& options, const Site& site) {

@@ -11,6 +11,9 @@ namespace ibdoctor::cli {
 // The facts of the live host, of --root or of --from, with --stack applied.
 Node load_node(const Options& options, collect::Request request = {});
 
+// What the options change in a node that was read elsewhere.
+std::function<void(Node&)> adjustments(const Options& options);
+
 // Throws an Error that suggests the nearest id.
 const rules::Rule& rule_named(const std::string& id);
 

@@ -34,11 +34,18 @@ struct Options {
   std::string launcher{};
   Strings ports{};
   std::vector<int> gids{};
+  bool framed = false;
+  Strings nodes{};
+  std::string host_file{};
+  std::string partition{};
+  std::string save{};
+  int timeout = 60;
+  size_t fan_out = 64;
+  bool ping = false;
+  bool yes = false;
   Strings operands{};
   Strings launch_line{};  // what follows "--"
 };
-
-inline constexpr int k_could_not_run = 3;
 
 // Each returns the exit status, or throws an Error.
 int check(const Options& options);
@@ -47,6 +54,8 @@ int params(const Options& options);
 int run(const Options& options);
 int ps(const Options& options);
 int ping(const Options& options);
+int check_cluster(const Options& options);
+int diff(const Options& options);
 int snapshot(const Options& options);
 int list_rules(const Options& options);
 

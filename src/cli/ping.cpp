@@ -4,7 +4,10 @@
 #include <thread>
 
 #include "cli/common.hpp"
+#include "cluster/nodes.hpp"
+#include "cluster/pings.hpp"
 #include "model/node_set.hpp"
+#include "model/snapshot.hpp"
 #include "report/json.hpp"
 #include "stacks/pairing.hpp"
 #include "sys/program.hpp"
@@ -67,27 +70,39 @@ sys::Ticket ticket_from_input() {
   throw Error("standard input holds no ticket; 'ibdoctor ping --listen' prints one");
 }
 
-sys::Ticket ticket_from(sys::Program& far_end, Ping& ping) {
-  const sys::Deadline deadline = sys::Clock::now() + k_time_to_start;
-  while (far_end.await(deadline)) {
-    while (const auto line = far_end.take_line()) {
-      if (const auto ticket = sys::Ticket::in(*line)) return *ticket;
-    }
+// It is started first, so that it gets ready while this end does.
+class FarEnd {
+ public:
+  FarEnd(const Options& options, const std::string& host)
+      : m_launcher(!options.launcher.empty() ? options.launcher
+                   : is_allocated(host)      ? "srun"
+                                             : "ssh",
+                   k_time_to_start, 1) {
+    Strings arguments{"ping", "--listen", "--tethered"};
+    if (!options.fabric.empty()) append(arguments, {"--fabric", options.fabric});
+    m_program = m_launcher.start({host}, arguments);
   }
-  if (!far_end.has_ended())
-    throw Error("it did not start within {} s. {}", k_time_to_start.count(), far_end.complaint());
-  ping.far_end_absent = far_end.finish() == sys::Program::k_not_found && has(far_end.complaint(), "exec: ibdoctor");
-  throw Error("{}", far_end.complaint().empty() ? "it ended without a word" : far_end.complaint());
-}
 
-Strings far_command(const Options& options, const std::string& host) {
-  const char* allocation = std::getenv("SLURM_JOB_NODELIST");
-  const bool is_allocated = allocation != nullptr && contains(expand_hosts(allocation), host);
-  Strings arguments{"ping", "--listen", "--tethered"};
-  if (!options.fabric.empty()) append(arguments, {"--fabric", options.fabric});
-  return sys::on_host(options.launcher.empty() ? is_allocated ? "srun" : "ssh" : options.launcher, host,
-                      sys::own_command(arguments));
-}
+  sys::Ticket ticket(Ping& ping) {
+    if (const auto ticket = cluster::await_ticket(*m_program, k_time_to_start)) return *ticket;
+    const Silence silence = m_launcher.silence_of(*m_program, k_time_to_start);
+    ping.far_end_absent = silence.lacks_ibdoctor;
+    throw Error("{}", silence.why);
+  }
+
+ private:
+  static bool is_allocated(const std::string& host) {
+    return std::getenv("SLURM_JOB_NODELIST") != nullptr && contains(cluster::allocated_nodes(), host);
+  }
+
+  cluster::Launcher m_launcher;
+  std::unique_ptr<sys::Program> m_program;
+};
+
+// The user named a port that is not there, which is no fault of the far end.
+struct BadWish : std::runtime_error {
+  using runtime_error::runtime_error;
+};
 
 // "A" means both ends, and "A,B" the near and the far one.
 stacks::PortWishes wishes_in(const Options& options) {
@@ -100,6 +115,7 @@ stacks::PortWishes wishes_in(const Options& options) {
 }  // namespace
 
 int ping(const Options& options) {
+  cluster::remove_if_copy();
   if (options.listen) return serve(options);
   if (options.operands.empty()) throw Error("ping needs a host, as in 'ibdoctor ping node07'");
   if (std::max(options.ports.size(), options.gids.size()) > 2) throw Error("--port and --gid take one value, or two");
@@ -107,26 +123,29 @@ int ping(const Options& options) {
   sys::require_host_name(target);
   const std::string host = target.substr(target.find('@') + 1);
   const auto given = options.ticket ? std::optional(ticket_from_input()) : std::nullopt;
-  std::optional<sys::Program> far_end;
-  if (!given) far_end.emplace(far_command(options, target));
+  std::optional<FarEnd> far_end;
+  if (!given) far_end.emplace(options, target);
 
   Ping ping{.nodes = {own_node(options), {.host = host}}};
   const Strings ignored = ignored_rules(options, ping.nodes.near.site);
-  bool is_planning = false;
   const auto plan = [&](const BySide<Node>& nodes) {
-    is_planning = true;
-    verbs::Agenda agenda{stacks::pair_ports(nodes, wishes_in(options)), options.sweep};
-    is_planning = false;
-    return agenda;
+    try {
+      return verbs::Agenda{stacks::pair_ports(nodes, wishes_in(options)), options.sweep};
+    } catch (const Error& error) {
+      throw BadWish(error.what());
+    }
   };
   try {
-    const sys::Ticket ticket = given ? *given : ticket_from(*far_end, ping);
+    const sys::Ticket ticket = given ? *given : far_end->ticket(ping);
     verbs::Partner partner(sys::Socket::connect(host, ticket.port, sys::Clock::now() + k_time_to_connect), Side::near);
     partner.socket().send(ticket.token, partner.deadline());
     take_part(partner, {[&] { return ping.nodes.near; }, note_own_rises, plan}, ping);
   } catch (const Error& error) {
-    if (is_planning) throw;  // the user named a port that is not there
     ping.lost = error.what();
+  }
+  if (options.framed) {
+    cluster::answer(ping.nodes.near.host, to_message(ping));
+    return 0;
   }
   const Report report = rules::judge_ping(ping, ignored);
   print(options.format == "json" ? report::as_json(ping, report) : report::as_text(ping, report, colour_of_output()));

@@ -18,7 +18,6 @@ using collect::Group;
 
 constexpr int k_refused = 125;
 constexpr int k_cannot_execute = 126;
-constexpr int k_not_found = 127;
 
 // A launcher kills the job when the first rank exits, so the silent ranks let the one that speaks go first.
 constexpr std::chrono::seconds k_head_start{3};
@@ -69,7 +68,7 @@ int start(const Options& options, const Plan& plan) {
   for (const SetVariable& variable : plan.variables) setenv(variable.name.c_str(), variable.value->c_str(), 1);
   const int error = sys::become(options.launch_line);
   say({}, fmt::format("cannot run '{}': {}", options.launch_line.front(), std::strerror(error)));
-  return error == ENOENT ? k_not_found : k_cannot_execute;
+  return error == ENOENT ? sys::k_not_found : k_cannot_execute;
 }
 
 }  // namespace

@@ -127,6 +127,7 @@ std::string driver_of(sys::Tree& tree, const std::string& device) {
 Adapter read_adapter(sys::Tree& tree, Adapter adapter, const TableReach& reach) {
   const std::string& folder = adapter.source;
   adapter.driver = driver_of(tree, folder + "/device");
+  if (!adapter.driver.empty()) adapter.driver_version = tree.value("/sys/module/" + adapter.driver + "/version");
   adapter.model = tree.value(folder + "/hca_type");
   adapter.board_id = tree.value(folder + "/board_id");
   adapter.firmware = tree.value(folder + "/fw_ver");

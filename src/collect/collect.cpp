@@ -69,9 +69,13 @@ Strings ports_to_probe(const Node& node) {
 
 }  // namespace
 
-Site read_site_file(const std::string& path, const std::string& host) {
+std::string site_file_text(const std::string& path) {
   constexpr size_t k_largest_site_file = size_t{16} << 20U;
-  return parse_site_file(sys::read_named_file(path, k_largest_site_file), path, host);
+  return sys::read_named_file(path, k_largest_site_file);
+}
+
+Site read_site_file(const std::string& path, const std::string& host) {
+  return parse_site_file(site_file_text(path), path, host);
 }
 
 void note_rises(sys::Tree& tree, Node& node) {
@@ -100,8 +104,8 @@ Node gather(sys::Tree& tree, const Request& request) {
 
   // Looking up a name may ask a directory server, which `run` must not do for each rank.
   const bool with_names = request.groups.contains(Group::origins);
-  if (with_names && node.subject.uid) node.subject.user = user_name(tree, *node.subject.uid);
-  if (request.groups.contains(Group::origins)) {
+  if (with_names) {
+    if (node.subject.uid) node.subject.user = user_name(tree, *node.subject.uid);
     node.subject.ancestors = read_ancestors(tree, process);
     node.system.daemons = read_daemons(tree);
     node.system.login_limits = read_login_limits(tree);

@@ -75,6 +75,7 @@ struct Adapter {
   std::string name{};
   std::string source{};  // its sysfs folder, or the line of a paste
   std::string driver{};
+  std::string driver_version{};  // which only vendors' and old kernels' drivers state
   std::string model{};
   std::string board_id{};
   std::string firmware{};

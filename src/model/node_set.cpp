@@ -37,55 +37,107 @@ std::string fold_indexes(const Indexes& indexes) {
   return join(ranges, ",");
 }
 
+// A name, of which the tail is folded already.
+using HalfFolded = std::pair<std::string, std::string>;
+
+// Folds the last number of each head, among names that are otherwise equal.
+std::set<HalfFolded> fold_last_numbers(const std::set<HalfFolded>& names) {
+  std::map<HalfFolded, Indexes> groups;
+  std::set<HalfFolded> folded;
+  for (const auto& [head, tail] : names) {
+    const size_t end = head.find_last_of(k_digits, head.find('.')) + 1;
+    const size_t start = end == 0 ? 0 : head.find_last_not_of(k_digits, end - 1) + 1;
+    if (end == 0 || end - start > k_longest_index) {
+      folded.emplace(head, tail);
+    } else {
+      groups[{head.substr(0, start), head.substr(end) + tail}].insert(head.substr(start, end - start));
+    }
+  }
+  for (const auto& [around, indexes] : groups) {
+    const std::string middle = indexes.size() == 1 ? *indexes.begin() : "[" + fold_indexes(indexes) + "]";
+    folded.emplace(around.first, middle + around.second);
+  }
+  return folded;
+}
+
+std::string spelled(const std::set<HalfFolded>& names) {
+  Strings parts = map_to(names, [](const HalfFolded& name) { return name.first + name.second; });
+  std::ranges::sort(parts, natural_less);
+  return join(parts, ",");
+}
+
 constexpr size_t k_most_hosts = 1'000'000;
 
-// "07-09,12" gives "07", "08", "09", "12".
+void require_few_hosts(std::uint64_t count) {
+  if (count > k_most_hosts) throw Error("names over a million hosts");
+}
+
+// "07-09,12-16/2" gives "07", "08", "09", "12", "14", "16".
 Strings expand_indexes(std::string_view ranges) {
+  const auto is_index = [](std::string_view text) { return is_digits(text) && text.size() <= k_longest_index; };
   Strings indexes;
   for (const std::string& range : split(ranges, ", ")) {
-    const auto [first, rest] = cut(range, "-");
-    const std::string_view last = has(range, "-") ? rest : first;
-    const bool numbers = is_digits(first) && is_digits(last) && std::max(first.size(), last.size()) <= k_longest_index;
-    if (!numbers || leading_number(first) > leading_number(last)) throw Error("has the bad range '{}'", range);
-    if (*leading_number(last) - *leading_number(first) + indexes.size() >= k_most_hosts)
-      throw Error("names over a million hosts");
-    for (auto index = *leading_number(first); index <= *leading_number(last); ++index)
+    const std::string_view bounds = cut(range, "/").first;
+    const std::string_view first = cut(bounds, "-").first;
+    const std::string_view last = has(bounds, "-") ? cut(bounds, "-").second : first;
+    const std::string_view step = has(range, "/") ? cut(range, "/").second : "1";
+    if (!is_index(first) || !is_index(last) || !is_index(step) || leading_number(step) == 0U ||
+        leading_number(first) > leading_number(last))
+      throw Error("has the bad range '{}'", range);
+    require_few_hosts((*leading_number(last) - *leading_number(first)) / *leading_number(step) + indexes.size() + 1);
+    for (auto index = *leading_number(first); index <= *leading_number(last); index += *leading_number(step))
       indexes.push_back(fmt::format("{:0{}}", index, first.size()));
   }
   if (indexes.empty()) throw Error("has empty brackets");
   return indexes;
 }
 
-Strings combined(const Strings& starts, const Strings& endings) {
-  if (starts.size() * endings.size() > k_most_hosts) throw Error("names over a million hosts");
-  Strings names;
-  for (const std::string& start : starts) {
-    for (const std::string& ending : endings) names.push_back(start + ending);
+void extend(Strings& names, const Strings& endings) {
+  constexpr size_t k_longest_name = 255;
+  require_few_hosts(names.size() * endings.size());
+  if (names.back().size() + endings.back().size() > k_longest_name) throw Error("has a name of over 255 characters");
+  Strings longer;
+  for (const std::string& start : names) {
+    for (const std::string& ending : endings) longer.push_back(start + ending);
   }
-  return names;
+  names = std::move(longer);
+}
+
+// Takes one name, with its brackets, off the front of the text.
+Strings take_pattern(std::string_view& rest) {
+  for (Strings names{""};;) {
+    const size_t stop = std::min(rest.find_first_of("[],!&^ \t\r\n"), rest.size());
+    extend(names, {std::string(rest.substr(0, stop))});
+    rest.remove_prefix(stop);
+    if (rest.starts_with(']') || (rest.starts_with('[') && !has(rest, "]"))) throw Error("has an unmatched bracket");
+    if (!rest.starts_with('[')) return names.front().empty() ? Strings{} : names;
+    const auto [ranges, after] = cut(rest.substr(1), "]");
+    extend(names, expand_indexes(ranges));
+    rest = after;
+  }
 }
 
 }  // namespace
 
 Strings expand_hosts(std::string_view node_set) {
-  Strings hosts;
-  Strings names{""};
-  for (std::string_view rest = node_set;;) {
-    const size_t stop = std::min(rest.find_first_of("[], "), rest.size());
-    names = combined(names, {std::string(rest.substr(0, stop))});
-    rest.remove_prefix(stop);
-    if (rest.starts_with(']') || (rest.starts_with('[') && !has(rest, "]"))) throw Error("has an unmatched bracket");
-    if (rest.starts_with('[')) {
-      const auto [ranges, after] = cut(rest.substr(1), "]");
-      names = combined(names, expand_indexes(ranges));
-      rest = after;
-      continue;
+  std::set<std::string> hosts;
+  size_t named = 0;
+  for (char operation = ',';; operation = node_set.front(), node_set.remove_prefix(1)) {
+    const Strings names = take_pattern(node_set);
+    require_few_hosts(named += names.size());
+    if (names.empty() && has("!&^", {&operation, 1})) throw Error("has no name after '{}'", operation);
+    std::set<std::string> operand(names.begin(), names.end());
+    if (operation == '&') {
+      std::erase_if(hosts, [&](const std::string& host) { return !operand.contains(host); });
+    } else if (operation == '!' || operation == '^') {
+      std::erase_if(operand, [&](const std::string& host) { return hosts.erase(host) > 0; });
     }
-    if (!names.front().empty()) append(hosts, std::exchange(names, {""}));
-    if (hosts.size() > k_most_hosts) throw Error("names over a million hosts");
-    if (rest.empty()) return hosts;
-    rest.remove_prefix(1);
+    if (operation != '&' && operation != '!') hosts.merge(operand);
+    if (node_set.empty()) break;
   }
+  Strings sorted(hosts.begin(), hosts.end());
+  std::ranges::stable_sort(sorted, natural_less);
+  return sorted;
 }
 
 std::string short_host(std::string_view host) {
@@ -94,23 +146,19 @@ std::string short_host(std::string_view host) {
 }
 
 std::string fold_hosts(const Strings& hosts) {
-  std::map<std::pair<std::string, std::string>, Indexes> groups;
-  for (const std::string& host : hosts) {
-    const size_t end = host.find_last_of(k_digits, host.find('.')) + 1;
-    const size_t start = end == 0 ? 0 : host.find_last_not_of(k_digits, end - 1) + 1;
-    if (end == 0 || end - start > k_longest_index) {
-      groups[{host, "\n"}].insert("");  // no suffix holds a line end, so this name stays alone
-    } else {
-      groups[{host.substr(0, start), host.substr(end)}].insert(host.substr(start, end - start));
-    }
-  }
-  Strings parts;
-  for (const auto& [around, indexes] : groups) {
-    const auto& [prefix, suffix] = around;
-    const std::string middle = indexes.size() == 1 ? *indexes.begin() : "[" + fold_indexes(indexes) + "]";
-    parts.push_back(fmt::format("{}{}{}", prefix, middle, trim(suffix)));
-  }
-  return join(parts, ",");
+  std::set<HalfFolded> names;
+  for (const std::string& host : hosts) names.emplace(host, "");
+  for (auto further = fold_last_numbers(names); further != names; further = fold_last_numbers(names)) names = further;
+  return spelled(names);
+}
+
+std::string fold_for_slurm(const Strings& hosts) {
+  std::set<HalfFolded> foldable;
+  std::set<HalfFolded> whole;
+  for (const std::string& host : hosts)
+    (!has(host, ".") && host.find_last_of(k_digits) + 1 == host.size() ? foldable : whole).emplace(host, "");
+  whole.merge(fold_last_numbers(foldable));
+  return spelled(whole);
 }
 
 }  // namespace ibdoctor

@@ -1,25 +1,10 @@
 #include "model/snapshot.hpp"
 
-#include <nlohmann/json.hpp>
+#include "model/codec.hpp"
 
-#include "util/error.hpp"
-
-// The member names below are the stored format: add to them, and never rename or remove one.
 namespace ibdoctor {
-namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr int k_deepest_nesting = 32;
-
-#define IBDOCTOR_VISIT(member) visit(#member, value.member);
-#define IBDOCTOR_STORED(Type, ...)                                         \
-  template <typename Value, typename Visit>                                \
-    requires std::same_as<std::remove_const_t<Value>, Type>                \
-  void for_members(Value& value, Visit visit) {                            \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(IBDOCTOR_VISIT, __VA_ARGS__)) \
-  }
-
+// These member names are the stored format: add to them, and never rename or remove one.
 IBDOCTOR_STORED(Probe, step, ending, error, detail)
 IBDOCTOR_STORED(Card, address, id, driver, infiniband)
 IBDOCTOR_STORED(Site, source, ignore, fabric, rate, active_ports, mtu, variables, variables_by_adapter)
@@ -31,7 +16,8 @@ IBDOCTOR_STORED(Port, number, state, physical_state, link, gbps, lanes, lid, sm_
                 probe, interfaces)
 IBDOCTOR_STORED(PciLink, lanes, gigatransfers)
 IBDOCTOR_STORED(Pci, address, numa_node, current, capable, virtual_function)
-IBDOCTOR_STORED(Adapter, name, source, driver, model, board_id, firmware, guid, iwarp, verbs_node, pci, ports)
+IBDOCTOR_STORED(Adapter, name, source, driver, driver_version, model, board_id, firmware, guid, iwarp, verbs_node, pci,
+                ports)
 IBDOCTOR_STORED(Interface, name, ipoib, up, mtu, addresses)
 IBDOCTOR_STORED(Limit, soft, hard)
 IBDOCTOR_STORED(Process, pid, name, unit, memlock)
@@ -53,79 +39,16 @@ IBDOCTOR_STORED(Gap, path, error, timed_out)
 IBDOCTOR_STORED(Node, host, origin, adapters, other_fabrics, interfaces, device_nodes, subject, system, stacks,
                 launch_settings, file_settings, launch, gaps, idle_cards, site)
 
-template <typename Value>
-concept Optional = std::same_as<Value, std::optional<typename Value::value_type>>;
-template <typename Value>
-concept List = std::same_as<Value, std::vector<typename Value::value_type>>;
-template <typename Value>
-concept Map = requires { typename Value::mapped_type; };
-template <typename Value>
-concept Plain = std::is_arithmetic_v<Value> || std::same_as<Value, std::string>;
+IBDOCTOR_STORED(LinkEnd, device, port, gid, pkey, address)
+IBDOCTOR_STORED(PortPair, near, far)
+IBDOCTOR_STORED(Failure, side, stage, step, error, status)
+IBDOCTOR_STORED(Trial, ports, scheme, failure, mtu)
+IBDOCTOR_STORED(Latency, bytes, least, median, p99)
+IBDOCTOR_STORED(Speed, over, latency, gbps, link_gbps)
+IBDOCTOR_STORED(BySide<Node>, near, far)
+IBDOCTOR_STORED(Ping, nodes, trials, speeds, lost)
 
-// Tools that hold JSON numbers as doubles would change the number that stands for "no limit".
-constexpr std::string_view k_unlimited_word = "unlimited";
-
-template <typename Value>
-Json encode(const Value& value) {
-  if constexpr (std::same_as<Value, std::uint64_t>) {
-    return value == k_unlimited ? Json(k_unlimited_word) : Json(value);
-  } else if constexpr (Plain<Value>) {
-    return value;
-  } else if constexpr (NamedEnum<Value>) {
-    return name_of(value);
-  } else if constexpr (Optional<Value>) {
-    return value ? encode(*value) : Json();
-  } else if constexpr (List<Value>) {
-    Json list = Json::array();
-    for (const auto& element : value) list.push_back(encode(element));
-    return list;
-  } else {
-    Json object = Json::object();
-    const auto add = [&](const auto& key, const auto& member) { object[fmt::to_string(key)] = encode(member); };
-    if constexpr (Map<Value>) {
-      for (const auto& [key, member] : value) add(key, member);
-    } else {
-      for_members(value, add);
-    }
-    return object;
-  }
-}
-
-// A member that is missing keeps its default, so that older snapshots open.
-template <typename Value>
-void decode(const Json& json, Value& value) {
-  if constexpr (std::same_as<Value, std::uint64_t>) {
-    value = json == k_unlimited_word ? k_unlimited : json.get<Value>();
-  } else if constexpr (Plain<Value>) {
-    json.get_to(value);
-  } else if constexpr (NamedEnum<Value>) {
-    const auto known = from_name<Value>(json.get_ref<const std::string&>());
-    if (!known) throw Error("unknown value {}", json.dump());
-    value = *known;
-  } else if constexpr (Optional<Value>) {
-    if (!json.is_null()) decode(json, value.emplace());
-  } else if constexpr (List<Value>) {
-    for (const Json& element : json.get_ref<const Json::array_t&>()) decode(element, value.emplace_back());
-  } else if constexpr (Map<Value>) {
-    for (const auto& [key, member] : json.get_ref<const Json::object_t&>()) {
-      if constexpr (std::same_as<typename Value::key_type, int>) {
-        decode(member, value[Json::parse(key).template get<int>()]);
-      } else {
-        decode(member, value[key]);
-      }
-    }
-  } else {
-    const auto& object = json.get_ref<const Json::object_t&>();
-    for_members(value, [&](const char* key, auto& member) {
-      if (const auto found = object.find(key); found != object.end()) decode(found->second, member);
-    });
-  }
-}
-
-bool refuse_deep_nesting(int depth, Json::parse_event_t /*event*/, Json& /*parsed*/) {
-  if (depth > k_deepest_nesting) throw Error("nested deeper than {} levels", k_deepest_nesting);
-  return true;
-}
+namespace {
 
 // Job output and mail put lines before and after the document.
 std::string_view document_in(std::string_view text) {
@@ -139,8 +62,7 @@ std::string_view document_in(std::string_view text) {
 }  // namespace
 
 std::string to_snapshot(const Node& node) {
-  const Json document{{"schema", k_snapshot_schema}, {"ibdoctor", IBDOCTOR_VERSION}, {"node", encode(node)}};
-  return document.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
+  return codec::dump({{"schema", k_snapshot_schema}, {"ibdoctor", IBDOCTOR_VERSION}, {"node", codec::encode(node)}});
 }
 
 Node from_snapshot(std::string_view text, std::string_view name) {
@@ -150,19 +72,30 @@ Node from_snapshot(std::string_view text, std::string_view name) {
   Node node;
   int schema = 0;
   try {
-    const Json document = Json::parse(document_in(text), refuse_deep_nesting);
+    const codec::Json document = codec::parse(document_in(text));
     schema = document.at("schema").get<int>();
     if (schema < 1 || document.contains("findings"))
       throw Error("it holds no node's facts; a report is not a snapshot");
-    if (schema <= k_snapshot_schema) decode(document.at("node"), node);
+    if (schema <= k_snapshot_schema) codec::decode(document.at("node"), node);
   } catch (const std::exception& error) {
-    const std::string_view what = error.what();
-    throw Error("{} is a damaged snapshot: {}", name, what.starts_with('[') ? cut(what, "] ").second : what);
+    throw Error("{} is a damaged snapshot: {}", name, codec::cause_of(error));
   }
   if (schema > k_snapshot_schema) {
     throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", name, schema, k_snapshot_schema);
   }
   return node;
+}
+
+std::string to_message(const Ping& ping) {
+  return codec::dump(codec::encode(ping));
+}
+
+Ping ping_in(std::string_view message) try {
+  Ping ping;
+  codec::decode(codec::parse(message), ping);
+  return ping;
+} catch (const std::exception& error) {
+  throw Error("its result is damaged: {}", codec::cause_of(error));
 }
 
 }  // namespace ibdoctor

@@ -142,6 +142,21 @@ Json speed_json(const Speed& speed) {
           {"sweep", map_to(speed.sweep, latency_json)}};
 }
 
+Json group_json(const NodeGroup& group) {
+  return {{"value", group.value}, {"hosts", fold_hosts(group.hosts)}, {"count", group.hosts.size()}};
+}
+
+Json pair_json(const PairResult& pair) {
+  return {{"near", pair.hosts.near}, {"far", pair.hosts.far},
+          {"round", pair.round},     {"state", name_of(pair.state)},
+          {"why", pair.why},         {"speed", pair.speed ? speed_json(*pair.speed) : Json()}};
+}
+
+Json change_json(const Change& change) {
+  return {{"hosts", fold_hosts(change.hosts)}, {"what", change.what},     {"before", or_null(change.before)},
+          {"after", or_null(change.after)},    {"source", change.source}, {"findings", change.findings}};
+}
+
 // All ASCII, so that no control character from a log reaches a terminal.
 std::string document(const Json& members) {
   Json whole{{"schema", 1}};
@@ -187,6 +202,35 @@ std::string as_json(const Ping& ping, const Report& report) {
   json["peer"] = ping.nodes.far.host;
   json["trials"] = map_to(ping.trials, [&](const Trial& trial) { return trial_json(ping, trial); });
   json["speeds"] = map_to(ping.speeds, speed_json);
+  return document(json);
+}
+
+std::string as_json(const ClusterReport& cluster) {
+  Json json = report_json(cluster.report);
+  json["bad"] = fold_for_slurm(cluster.bad);
+  json["nodes"] = map_to(cluster.nodes, [](const NodeRow& node) {
+    return Json{{"host", node.host}, {"state", name_of(node.state)}, {"transport", name_of(node.transport)}};
+  });
+  json["kinds"] = map_to(cluster.kinds, group_json);
+  json["differences"] = map_to(cluster.differences, [](const Difference& one) {
+    return Json{{"kind", one.kind}, {"what", one.what}, {"groups", map_to(one.groups, group_json)}};
+  });
+  json["not_checked"] = map_to(cluster.not_checked, group_json);
+  json["pairs"] = map_to(cluster.pairs, pair_json);
+  return document(json);
+}
+
+std::string as_json(const LaunchPlan& plan) {
+  return document({{"hosts", fold_hosts(plan.hosts)},
+                   {"for_slurm", fold_for_slurm(plan.hosts)},
+                   {"nodes", plan.hosts},
+                   {"command", plan.command}});
+}
+
+std::string as_json(const Comparison& comparison) {
+  Json json{{"changes", map_to(comparison.changes, change_json)}};
+  json.update(report_json(comparison.report));
+  json["cleared"] = map_to(comparison.cleared, finding_json);
   return document(json);
 }
 

@@ -2,6 +2,8 @@
 
 #include <string>
 
+#include "model/cluster.hpp"
+#include "model/comparison.hpp"
 #include "model/ping.hpp"
 #include "model/plan.hpp"
 #include "model/report.hpp"
@@ -21,6 +23,9 @@ std::string as_json(const std::vector<Resolved>& settings, const Report& report)
 std::string as_json(const Plan& plan, const Report& cause);
 std::string as_json(const std::vector<Flow>& flows, const Report& report);
 std::string as_json(const Ping& ping, const Report& report);
+std::string as_json(const ClusterReport& cluster);
+std::string as_json(const LaunchPlan& plan);
+std::string as_json(const Comparison& comparison);
 std::string as_json(const std::vector<RulePage>& pages);
 
 }  // namespace ibdoctor::report

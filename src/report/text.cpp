@@ -1,19 +1,12 @@
 #include "report/text.hpp"
 
-#include <array>
-
 #include <fmt/format.h>
 
-#include "model/node_set.hpp"
+#include "report/blocks.hpp"
 #include "report/ping.hpp"
-#include "report/steps.hpp"
 
 namespace ibdoctor::report {
 namespace {
-
-std::string painted(std::string_view text, std::string_view code, Colour colour) {
-  return colour == Colour::on ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
-}
 
 std::string port_table(const std::vector<PortRow>& ports) {
   const bool several_hosts =
@@ -29,39 +22,6 @@ std::string port_table(const std::vector<PortRow>& ports) {
   return as_table(rows, "  ");
 }
 
-std::string labelled(std::string_view label, const Strings& lines) {
-  std::string text;
-  for (const std::string& line : lines) text += fmt::format("  {:<8}{}\n", text.empty() ? label : "", printable(line));
-  return text;
-}
-
-std::string finding_text(const Finding& finding, const Report& report, Colour colour) {
-  constexpr std::array k_codes{"1;36", "1;33", "1;31"};
-  const std::string doubt = finding.confidence == Confidence::certain ? "" : name_of(finding.confidence) + ": ";
-  std::string text = painted(fmt::format("{}[{}]:", name_of(finding.severity), finding.id),
-                             k_codes.at(static_cast<size_t>(finding.severity)), colour);
-  text += " " + painted(doubt + finding.summary, "1", colour) + "\n";
-  if (!finding.hosts.empty() && finding.hosts != Strings{report.host}) {
-    text += labelled(
-        "on:", {fold_hosts(finding.hosts) + (finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "")});
-  }
-  const auto evidence_line = [](const Evidence& one) {
-    return one.source.empty() ? one.text : fmt::format("{}  [{}]", one.text, one.source);
-  };
-  const bool repeats = &finding != &report.findings.front() && finding.evidence == std::prev(&finding)->evidence;
-  text += labelled("seen:", repeats ? Strings{"as above"} : map_to(finding.evidence, evidence_line));
-  if (!finding.meaning.empty() && !repeats) text += labelled("means:", {finding.meaning});
-  if (!finding.effect.empty()) text += labelled("effect:", {finding.effect});
-  for (const Finding* later = &finding + 1; later != report.findings.data() + report.findings.size(); ++later) {
-    if (later->caused_by != finding.id) continue;
-    text += labelled("so:", {fmt::format("{} ({})", later->summary, later->id)});
-    break;
-  }
-  if (finding.confidence != Confidence::certain && !finding.confirm.empty())
-    text += labelled("verify:", {finding.confirm});
-  return text + labelled("fix:", fix_lines(finding.fix));
-}
-
 std::string decision_table(const std::vector<Decision>& decisions) {
   std::vector<Strings> rows{{"CANDIDATE", "PORT", "OUTCOME", "WHY"}};
   for (const Decision& decision : decisions) {
@@ -69,23 +29,6 @@ std::string decision_table(const std::vector<Decision>& decisions) {
                     decision.why + (decision.setting ? fmt::format("  [{}]", decision.setting->source) : "")});
   }
   return as_table(rows, "  ");
-}
-
-std::string verdict_line(const Report& report, Colour colour) {
-  return painted("Verdict:", "1", colour) + " " + printable(report.conclusion) + "\n";
-}
-
-// The heading, a table, and the findings.
-Strings around(const std::string& table, const Report& report, Colour colour) {
-  Strings heading = report.context;
-  if (!report.host.empty()) heading.insert(heading.begin(), report.host);
-  Strings blocks;
-  if (!heading.empty()) blocks.push_back(painted(join(heading, " · "), "1", colour) + "\n");
-  if (!table.empty()) blocks.push_back(table);
-  for (const Finding& finding : report.findings) {
-    if (finding.caused_by.empty()) blocks.push_back(finding_text(finding, report, colour));
-  }
-  return blocks;
 }
 
 }  // namespace
@@ -110,9 +53,7 @@ std::string as_text(const Report& report, Colour colour) {
   Strings blocks = around(report.ports.empty() ? "" : port_table(report.ports), report, colour);
   if (report.with_reasons && !report.verdict.decisions.empty())
     blocks.push_back(decision_table(report.verdict.decisions));
-  if (!report.remarks.empty()) blocks.push_back(join(map_to(report.remarks, printable), "\n") + "\n");
-  blocks.push_back(verdict_line(report, colour));
-  return join(blocks, "\n");
+  return concluded(blocks, report, colour);
 }
 
 std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour) {
@@ -151,10 +92,7 @@ std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour
 }
 
 std::string as_text(const Ping& ping, const Report& report, Colour colour) {
-  Strings blocks = around(ping_tables(ping), report, colour);
-  append(blocks, map_to(report.remarks, [](const std::string& remark) { return printable(remark) + "\n"; }));
-  blocks.push_back(verdict_line(report, colour));
-  return join(blocks, "\n");
+  return concluded(around(ping_tables(ping), report, colour), report, colour);
 }
 
 std::string as_refusal(const Report& report) {

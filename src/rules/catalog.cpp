@@ -25,6 +25,8 @@
   RULE(rdmacm_needs_per_peer_queue) \
   RULE(tcp_interface_wrong) \
   RULE(mtu_mismatch) \
+  RULE(address_duplicated) \
+  RULE(subnet_split) \
   RULE(peer_unreachable) \
   RULE(queue_pairs_exhausted) \
   RULE(hw_contexts_exhausted) \
@@ -40,6 +42,7 @@
   RULE(subnet_prefix_default) \
   RULE(gpudirect_unavailable) \
   RULE(management_device_exposed) \
+  RULE(node_differs) \
   RULE(tcp_fallback) \
   RULE(no_transport) \
   RULE(fabric_not_judged) \

@@ -113,15 +113,18 @@ Finding signed_by(const Rule& rule, Finding finding) {
   return finding;
 }
 
+void drop_ignored(Report& report, const Strings& ignored) {
+  const Strings hidden =
+      filter(ignored, [&](const std::string& id) { return contains(map_to(report.findings, &Finding::id), id); });
+  if (!hidden.empty()) report.remarks.push_back(fmt::format("Found, but ignored as asked: {}.", in_words(hidden)));
+  std::erase_if(report.findings, [&](const Finding& finding) { return contains(ignored, finding.id); });
+}
+
 void settle(Report& report, const Strings& ignored) {
   Findings& findings = report.findings;
-  const Strings hidden =
-      filter(ignored, [&](const std::string& id) { return contains(map_to(findings, &Finding::id), id); });
-  if (!hidden.empty()) report.remarks.push_back(fmt::format("Found, but ignored as asked: {}.", in_words(hidden)));
   const bool has_cause = std::ranges::count(findings, Severity::error, &Finding::severity) > 1;
-  std::erase_if(findings, [&](const Finding& finding) {
-    return contains(ignored, finding.id) || (has_cause && finding.id == "no-transport");
-  });
+  drop_ignored(report, ignored);
+  std::erase_if(findings, [&](const Finding& finding) { return has_cause && finding.id == "no-transport"; });
 
   std::ranges::stable_sort(findings, std::greater{}, [](const Finding& finding) {
     return std::tuple(finding.severity != Severity::note, !is_consequence(finding), finding.severity,

@@ -1,13 +1,12 @@
 #include "stacks/pairing.hpp"
 
 #include "stacks/gid.hpp"
+#include "stacks/pkey.hpp"
 #include "stacks/ports.hpp"
 #include "util/error.hpp"
 
 namespace ibdoctor::stacks {
 namespace {
-
-constexpr int k_full_member_bit = 0x8000;
 
 Ports candidates(const Node& node, const std::string& wish, bool all) {
   if (wish.empty() && !all) return best_ports(node);
@@ -58,7 +57,7 @@ std::optional<BySide<int>> common_partition(const BySide<PortRef>& ports) {
   if (!ports.near->pkeys || !ports.far->pkeys || ports.near->link != Link::infiniband) return BySide<int>{};
   for (const auto& [own_index, own] : *ports.near->pkeys) {
     for (const auto& [other_index, other] : *ports.far->pkeys) {
-      if ((own | k_full_member_bit) == (other | k_full_member_bit) && ((own | other) & k_full_member_bit) != 0)
+      if ((own | k_full_member) == (other | k_full_member) && ((own | other) & k_full_member) != 0)
         return BySide<int>{own_index, other_index};
     }
   }

@@ -6,6 +6,9 @@
 
 namespace ibdoctor::sys {
 
+// As a shell ends when it cannot find a program.
+inline constexpr int k_not_found = 127;
+
 void set_soft_memlock(std::uint64_t bytes);
 
 // Replaces this process with the program, found on PATH. Returns only if that fails, with the errno.

@@ -10,6 +10,7 @@
 #include <cstring>
 #include <thread>
 
+#include "sys/interrupt.hpp"
 #include "sys/launch.hpp"
 #include "util/error.hpp"
 
@@ -17,7 +18,7 @@ namespace ibdoctor::sys {
 namespace {
 
 constexpr size_t k_longest_output_line = size_t{64} << 20U;
-constexpr size_t k_most_complaint = 2000;
+constexpr size_t k_most_complaint = 8000;
 constexpr std::chrono::seconds k_time_to_end{3};
 
 // Sockets, because writing to one whose reader is gone need not raise SIGPIPE.
@@ -64,29 +65,20 @@ void Program::say(std::string_view text) {
   send(m_input.get(), text.data(), text.size(), MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-bool Program::await_any(std::span<Program* const> programs, Deadline deadline) {
-  std::vector<pollfd> watched;
-  for (const Program* program : programs) {
-    watched.push_back({program->m_output.get(), POLLIN, 0});
-    watched.push_back({program->m_errors.get(), POLLIN, 0});
-  }
-  if (!wait_for_any(watched, deadline)) return false;
-  auto next = watched.begin();
-  for (Program* program : programs) {
-    if (program->m_unread.size() > k_longest_output_line) program->m_unread.resize(program->m_searched = 0);
-    if (next++->revents != 0) {
-      take_from(program->m_output, program->m_unread);
-      if (!program->m_output) program->m_unread += '\n';
-    }
-    std::string& complaint = program->m_complaint;
-    if (next++->revents != 0) take_from(program->m_errors, complaint);
-    complaint.erase(0, complaint.size() - std::min(complaint.size(), k_most_complaint));
-  }
-  return Clock::now() < deadline;
-}
-
 bool Program::await(Deadline deadline) {
-  return !has_ended() && await_any(std::array{this}, deadline);
+  // A signal wakes only one thread.
+  constexpr std::chrono::milliseconds k_longest_sleep{100};
+  if (has_ended() || was_interrupted() || Clock::now() >= deadline) return false;
+  std::array watched{pollfd{m_output.get(), POLLIN, 0}, pollfd{m_errors.get(), POLLIN, 0}};
+  wait_for_any(watched, std::min(deadline, Clock::now() + k_longest_sleep));
+  if (m_unread.size() > k_longest_output_line) m_unread.resize(m_searched = 0);
+  if (watched[0].revents != 0) {
+    take_from(m_output, m_unread);
+    if (!m_output) m_unread += '\n';
+  }
+  if (watched[1].revents != 0) take_from(m_errors, m_complaint);
+  m_complaint.erase(0, m_complaint.size() - std::min(m_complaint.size(), k_most_complaint));
+  return true;
 }
 
 std::optional<std::string> Program::take_line() {

@@ -12,8 +12,6 @@ namespace ibdoctor::sys {
 // process.
 class Program {
  public:
-  static constexpr int k_not_found = 127;
-
   explicit Program(const Strings& command);
   Program(const Program&) = delete;
   ~Program();
@@ -21,14 +19,15 @@ class Program {
   void say(std::string_view text);
   void close_input() { m_input = Descriptor(); }
 
-  // Waits until any of them has written or ended, and takes what they wrote. False if the time is up or a signal came.
-  static bool await_any(std::span<Program* const> programs, Deadline deadline);
+  // Waits until it has written or ended, and takes what it wrote. False once it has ended, the time is up, or the user
+  // has interrupted.
   bool await(Deadline deadline);
 
   // The next whole line of its output that has arrived. One of over 64 MiB is dropped.
   std::optional<std::string> take_line();
   // The last lines of its errors.
   std::string complaint() const;
+  bool complained_of(std::string_view words) const { return has(m_complaint, words); }
 
   bool has_ended() const { return !m_output && !m_errors; }
   // Its exit status, or 128 plus the signal. One that still runs is ended first.

@@ -21,12 +21,12 @@ Strings own_command(const Strings& arguments) {
   return command;
 }
 
-Strings on_host(std::string_view launcher, const std::string& host, const Strings& command) {
-  if (launcher == "ssh") return {"ssh", "-T", "-oBatchMode=yes", "-oConnectTimeout=15", host, shell_line(command)};
-  // The variable stands for --overlap, which Slurm before 20.11 refuses.
-  Strings line{"env", "SLURM_OVERLAP=1", "srun", "--nodes=1", "--ntasks=1", "--mpi=none", "--nodelist=" + host};
-  append(line, command);
-  return line;
+bool is_on_path(const std::string& program) {
+  const char* path = std::getenv("PATH");
+  const Strings folders = has(program, "/") ? Strings{""} : split(path != nullptr ? path : "", ":");
+  return std::ranges::any_of(folders, [&](const std::string& folder) {
+    return access((folder.empty() ? program : folder + "/" + program).c_str(), X_OK) == 0;
+  });
 }
 
 }  // namespace ibdoctor::sys

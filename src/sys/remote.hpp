@@ -10,10 +10,10 @@ void require_host_name(const std::string& host);
 
 std::string own_path();
 
-// Runs the executable at this one's path, or else the ibdoctor on PATH. Its status is 127 if there is neither.
+// Runs the executable at this one's path, or else the ibdoctor on PATH. With neither, its errors hold k_absent.
+inline constexpr std::string_view k_absent = "exec: ibdoctor";
 Strings own_command(const Strings& arguments);
 
-// One copy of a command on one host, through "ssh" or "srun", with its standard streams connected.
-Strings on_host(std::string_view launcher, const std::string& host, const Strings& command);
+bool is_on_path(const std::string& program);
 
 }  // namespace ibdoctor::sys

@@ -6,7 +6,9 @@
 
 namespace ibdoctor {
 
-// The command cannot go on. The message is one line that names the cause, and the exit status is 3.
+inline constexpr int k_could_not_run = 3;
+
+// The command cannot go on, and ends with that status. The message is one line that names the cause.
 class Error : public std::runtime_error {
  public:
   template <typename... Args>

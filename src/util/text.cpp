@@ -128,6 +128,10 @@ bool is_digits(std::string_view text) {
   return !text.empty() && text.find_first_not_of("0123456789") == std::string_view::npos;
 }
 
+std::string counted(size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 bool natural_less(const std::string& left, const std::string& right) {
   return strverscmp(left.c_str(), right.c_str()) < 0;
 }

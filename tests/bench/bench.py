@@ -3,12 +3,15 @@
 import functools
 import json
 import re
+import shlex
 import sys
 import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import cluster
 import logs
+import snapshots
 import verbs
 from ratio import Ratio, interleaved, peak_megabytes, times_in, times_on_host
 
@@ -56,8 +59,19 @@ def explain(_):
             yield Ratio(f"explain's memory, {kind}", [peak_megabytes(command)], [64], 1.0, unit="MB")
 
 
+def cluster_from(_):
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = (snapshots.write(Path(folder), count) for count in (1000, 10000))
+        ours = f"{cluster.BINARY} cluster --from "
+        jq = shlex.join(["jq", "-c", ".schema", *map(str, large.iterdir())])
+        on_large, on_small, peer = times_on_host(f"{ours}{large}", f"{ours}{small}", jq, rounds=3)
+        yield Ratio("cluster --from / jq, 10,000 nodes", on_large, peer, 1.0)
+        yield Ratio("cluster --from, 10,000 / 1,000", on_large, on_small, 12.0)
+        yield Ratio("cluster's memory, 10,000 nodes", [peak_megabytes(f"{ours}{large}")], [500], 1.0, unit="MB")
+
+
 # Each yields ratios. `lab()` boots the guests when first called, so one that runs on the host needs none.
-BENCHMARKS = {benchmark.__name__: benchmark for benchmark in [check, run, explain, ping]}
+BENCHMARKS = {"check": check, "run": run, "explain": explain, "ping": ping, "cluster": cluster_from}
 
 
 def main(names: list[str]) -> int:

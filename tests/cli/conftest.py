@@ -1,4 +1,5 @@
 import pytest
+from nodes import Nodes
 from tree import Tree
 
 
@@ -12,3 +13,8 @@ def bare(tmp_path):
 def node(bare):
     """A healthy node with one InfiniBand port."""
     return bare.adapter("mlx5_0", interface="ib0", address="192.0.2.7")
+
+
+@pytest.fixture
+def nodes(tmp_path):
+    return Nodes(tmp_path)

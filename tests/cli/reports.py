@@ -34,3 +34,14 @@ def allow_ib_beside_ucx(tree):
 def udev_rule_lost(tree):
     tree.remove("etc/os-release", "run/systemd").write("etc/redhat-release", "Red Hat Enterprise Linux release 6.3")
     return tree.adapter("mlx4_0").setenv(LSB_JOBID="988").use("platformmpi").chmod(0o660, "dev/infiniband/*")
+
+
+def thirty_two_nodes(nodes, stacks=("openmpi@1.10.6",)):
+    """Report 2: on four of them, an Ethernet card has taken the name mlx4_0."""
+    for number in range(1, 33):
+        tree = nodes.bare(number)
+        if number in (5, 6, 17, 30):
+            tree.adapter("mlx4_0", link="Ethernet", rate="10 Gb/sec (1X QDR)", interface="eth2")
+        name = f"mlx4_{len(tree.adapters)}"
+        tree.adapter(name, rate="56 Gb/sec (4X FDR)", interface="ib0", address=f"192.0.2.{number}").use(*stacks)
+    return nodes

@@ -53,7 +53,7 @@ TEST(Address, GidsAndNetworks) {
 }
 
 TEST(NodeSet, Expands) {
-  EXPECT_EQ(expand_hosts("r[1-2]n[09-10],login"), (Strings{"r1n09", "r1n10", "r2n09", "r2n10", "login"}));
+  EXPECT_EQ(expand_hosts("r[1-2]n[09-10],login"), (Strings{"login", "r1n09", "r1n10", "r2n09", "r2n10"}));
   for (const char* bad : {"n[1-", "n1]", "n[]", "n[2-1]", "n[a]", "n[1-99999999999]", "a[1-9999]b[1-9999]"})
     EXPECT_THROW(expand_hosts(bad), Error) << bad;
 }

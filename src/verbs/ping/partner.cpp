@@ -41,9 +41,8 @@ void require_success(int result, const char* call) {
 
 Partner::Partner(sys::Socket socket, Side side) : m_socket(std::move(socket)), m_side(side) {
   std::signal(SIGALRM, [](int) {
-    constexpr int k_status_could_not_run = 3;
     sys::write_all(STDERR_FILENO, "ibdoctor: a call into this node's RDMA driver has hung; dmesg may say why\n");
-    _exit(k_status_could_not_run);
+    _exit(k_could_not_run);
   });
 }
 

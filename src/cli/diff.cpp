@@ -1,0 +1,40 @@
+#include <filesystem>
+
+#include "cli/common.hpp"
+#include "cluster/compare.hpp"
+#include "report/cluster.hpp"
+#include "report/json.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::cli {
+namespace {
+
+Node node_to_compare(Options options, const std::string& snapshot) {
+  options.from = snapshot;
+  collect::Request request;
+  request.groups.insert(collect::Group::packages);
+  Node node = load_node(options, request);
+  node.site.ignore = ignored_rules(options, node.site);
+  return node;
+}
+
+Comparison comparison_for(const Options& options) {
+  const Strings& paths = options.operands;
+  const auto folders =
+      std::ranges::count_if(paths, [](const std::string& path) { return std::filesystem::is_directory(path); });
+  if (paths.size() == 2 && !options.root.empty()) throw Error("--root stands for the second state, so name only one");
+  if (folders == 2) return cluster::compare_folders(paths[0], paths[1], adjustments(options));
+  if (folders == 1) throw Error("a folder is compared with another, such as 'ibdoctor cluster --save DIR' makes");
+  const Node before = node_to_compare(options, paths[0]);
+  return cluster::compare_nodes(before, node_to_compare(options, paths.size() == 2 ? paths[1] : ""));
+}
+
+}  // namespace
+
+int diff(const Options& options) {
+  const Comparison comparison = comparison_for(options);
+  print(options.format == "json" ? report::as_json(comparison) : report::as_text(comparison, colour_of_output()));
+  return status_of(comparison.report);
+}
+
+}  // namespace ibdoctor::cli

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cluster/survey.hpp"
+#include "model/comparison.hpp"
+
+namespace ibdoctor::cluster {
+
+// They may be two states of one node, or two nodes.
+Comparison compare_nodes(const Node& before, const Node& after);
+
+// Node by node, with equal changes folded.
+Comparison compare_folders(const std::string& before, const std::string& after, const Adjust& adjust);
+
+}  // namespace ibdoctor::cluster

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cluster/frames.hpp"
+#include "cluster/launcher.hpp"
+
+namespace ibdoctor::cluster {
+
+using Tell = std::function<void(const std::string& progress)>;
+
+// What a node sends: who it is, and then the text.
+void answer(const std::string& host, std::string_view text);
+std::string text_of(const Packed& answer);
+
+struct Gathered {
+  std::map<std::string, Packed> answers{};  // by the name that was asked for
+  std::vector<Silence> silences{};
+};
+
+// Runs `ibdoctor ARGUMENTS` on all hosts at once. Those that stay silent are tried again in ever smaller groups, since
+// most launchers give up on all for the sake of one. With no hosts, it takes whichever the launcher reaches.
+Gathered gather(Launcher& launcher, const Strings& hosts, const Strings& arguments, const Tell& tell);
+
+}  // namespace ibdoctor::cluster

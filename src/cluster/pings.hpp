@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cluster/gather.hpp"
+#include "rules/cluster/profile.hpp"
+#include "sys/ticket.hpp"
+
+namespace ibdoctor::cluster {
+
+// What a `ping --listen` prints once it has started. Nothing if it ends or stays silent instead.
+std::optional<sys::Ticket> await_ticket(sys::Program& far_end, std::chrono::seconds patience);
+
+enum class Coverage { few_rounds, all_pairs };
+
+// Pings among the nodes of each network that have a usable port. `options` go to both ends.
+std::vector<PairResult> ping_nodes(const Launcher& launcher, const std::vector<rules::Profile>& nodes,
+                                   Coverage coverage, const Strings& options, const Tell& tell);
+
+}  // namespace ibdoctor::cluster

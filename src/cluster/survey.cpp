@@ -1,0 +1,89 @@
+#include "cluster/survey.hpp"
+
+#include "cluster/folder.hpp"
+#include "model/snapshot.hpp"
+#include "util/error.hpp"
+#include "util/parallel.hpp"
+
+namespace ibdoctor::cluster {
+namespace {
+
+using Surveyed = std::variant<std::monostate, rules::Profile, Silence>;
+
+Surveyed survey_node(const std::string& host, const std::function<std::optional<Node>()>& read, const Adjust& adjust) {
+  std::optional<Node> node;
+  try {
+    node = read();
+  } catch (const Error& error) {
+    return Silence{host, NodeState::unreachable, error.what()};
+  }
+  if (!node) return {};
+  if (!node->adapters) return Silence{node->host, NodeState::not_checked, "its adapters could not be listed"};
+  adjust(*node);
+  return rules::profile_of(*node);
+}
+
+void rename(rules::Profile& profile, const std::string& host) {
+  profile.host = host;
+  for (Finding& finding : profile.findings) finding.hosts = {host};
+}
+
+void add_to(Survey& survey, Surveyed& node) {
+  if (auto* profile = std::get_if<rules::Profile>(&node)) survey.profiles.push_back(std::move(*profile));
+  if (const auto* silence = std::get_if<Silence>(&node)) survey.silences.push_back(*silence);
+}
+
+void sort_by_host(Survey& survey) {
+  std::ranges::stable_sort(survey.profiles, natural_less, &rules::Profile::host);
+}
+
+}  // namespace
+
+Survey survey_answers(const Gathered& gathered, const std::string& save_in, const Adjust& adjust) {
+  const Strings hosts = map_to(gathered.answers, [](const auto& entry) { return entry.first; });
+  auto nodes = in_parallel(hosts.size(), computing_threads(), [&](size_t index) {
+    const std::string& host = hosts[index];
+    const auto read = [&] {
+      Node node = from_snapshot(text_of(gathered.answers.at(host)), "its answer");
+      node.host = host;
+      return node;
+    };
+    return survey_node(host, read, [&](Node& node) {
+      if (!save_in.empty()) save_snapshot(save_in, host, to_snapshot(node));
+      adjust(node);
+    });
+  });
+  Survey survey{.silences = gathered.silences};
+  for (Surveyed& node : nodes) add_to(survey, node);
+  for (const Silence& silence : save_in.empty() ? std::vector<Silence>{} : survey.silences)
+    save_silence(save_in, silence);
+  sort_by_host(survey);
+  return survey;
+}
+
+Survey survey_folder(const std::string& folder, const Adjust& adjust) {
+  const Folder files = open_folder(folder);
+  auto nodes = in_parallel(files.snapshots.size(), computing_threads(), [&](size_t index) {
+    const std::string& path = files.snapshots[index];
+    return survey_node(host_of_file(path), [&] { return read_snapshot(path); }, adjust);
+  });
+  std::map<std::string, int> uses;
+  for (const Surveyed& node : nodes) {
+    if (const auto* profile = std::get_if<rules::Profile>(&node)) ++uses[profile->host];
+  }
+  Survey survey{.silences = files.silences};
+  survey.profiles.reserve(nodes.size());
+  for (size_t index = 0; index < nodes.size(); ++index) {
+    auto* profile = std::get_if<rules::Profile>(&nodes[index]);
+    if (profile != nullptr && uses[profile->host] > 1) {
+      add_once(survey.remarks, "Snapshots with the same host name go by their files' names.");
+      rename(*profile, host_of_file(files.snapshots[index]));
+    }
+    add_to(survey, nodes[index]);
+  }
+  if (survey.profiles.empty() && survey.silences.empty()) throw Error("{} holds reports, but no snapshot", folder);
+  sort_by_host(survey);
+  return survey;
+}
+
+}  // namespace ibdoctor::cluster
