@@ -42,7 +42,7 @@ Strings nodes_in_file(const std::string& path) {
   size_t number = 0;
   for (const std::string_view line : lines_of(text.starts_with("\xef\xbb\xbf") ? std::string_view(text).substr(3) : text)) {
     const std::string origin = fmt::format("{}:{}", path, ++number);
-    const Strings words = split(cut(line, "#").first, " \t\"'");
+    const Strings words = split(cut(line, "#").first, " \t\r\"'");
     // After the name come "slots=4", or Grid Engine's "4 all.q@node UNDEFINED".
     for (const std::string& word : words) {
       if (&word != &words.front() && (has(word, "=") || is_digits(word))) break;
