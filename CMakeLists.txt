@@ -44,7 +44,7 @@ target_link_libraries(settings INTERFACE fmt::fmt-header-only CLI11::CLI11 nlohm
 
 add_library(core STATIC)
 target_link_libraries(core PUBLIC settings)
-foreach(folder util model sys verbs collect logs stacks rules cluster report cli)
+foreach(folder util model sys verbs collect logs stacks rules cluster repair report cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_library(${folder} OBJECT ${sources})
   target_link_libraries(${folder} PRIVATE settings)

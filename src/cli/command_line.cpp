@@ -33,6 +33,7 @@ class Parser {
         {"cluster", &Parser::define_cluster},
         {"snapshot", &Parser::define_snapshot},
         {"diff", &Parser::define_diff},
+        {"fix", &Parser::define_fix},
         {"rules", &Parser::define_rules},
     });
     // `run` starts once for each rank, so a command that is named defines only itself.
@@ -225,6 +226,30 @@ class Parser {
     add_launch_line(command);
     add_sources(command);
     add_interval(command);
+  }
+
+  void define_fix() {
+    CLI::App& command = add("fix", fix, "Show, make or take back the repair",
+                            "ibdoctor fix\n  sudo ibdoctor fix --apply --restart\n  "
+                            "ibdoctor fix --root /images/compute --emit ansible >rdma.yml");
+    command.add_flag("--apply", m_options.apply, "Carry out the plan, and check again");
+    command.add_flag("--restart", m_options.restart, "Also restart daemons, unless that would end jobs or containers");
+    command.add_flag("--unsafe", m_options.unsafe, "Also widen access, and edit the site's own files");
+    command.add_option("--only", m_options.only, "Repair only these rules' findings, notes included")
+        ->type_name("ID,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
+    add_launch_line(command);
+    add_root(command);
+    add_subject(command);
+    add_ignore(command);
+    add_format(command);
+    command.add_option("--emit", m_options.emit, "Print the plan as a script or a playbook")
+        ->type_name("")
+        ->check(CLI::IsMember({"sh", "ansible"}))
+        ->excludes("--apply", "--restart", "--format");
+    command.add_flag("--undo", m_options.undo, "Take back all that --apply has changed")
+        ->excludes("--apply", "--emit", "--only", "--restart");
   }
 
   void define_rules() {

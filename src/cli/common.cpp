@@ -9,18 +9,15 @@
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
-namespace {
 
-Node gather_node(const Options& options, const collect::Request& request) {
+sys::Tree tree_of(const Options& options) {
   sys::Tree tree = options.root.empty() ? sys::Tree() : sys::Tree(options.root);
   if (!tree.live() && std::ranges::none_of(std::array{"/sys", "/proc", "/dev", "/etc"},
                                            [&](const char* top) { return tree.exists(top); })) {
     throw Error("{} is not a node's tree: it has no sys, proc, dev or etc", options.root);
   }
-  return collect::gather(tree, request);
+  return tree;
 }
-
-}  // namespace
 
 std::function<void(Node&)> adjustments(const Options& options) {
   const auto assumed = stacks::assumed_stacks(options.stacks);
@@ -48,7 +45,8 @@ Node load_node(const Options& options, collect::Request request) {
   request.interval = std::chrono::duration<double>(options.interval);
   if (options.no_probe) request.groups.erase(collect::Group::probe);
   request.fabric = options.fabric;
-  return gather_node(options, request);
+  sys::Tree tree = tree_of(options);
+  return collect::gather(tree, request);
 }
 
 Strings ignored_rules(const Options& options, const Site& site) {

@@ -8,6 +8,9 @@
 
 namespace ibdoctor::cli {
 
+// The live host, or that of --root.
+sys::Tree tree_of(const Options& options);
+
 // The facts of the live host, of --root or of --from, with --stack applied.
 Node load_node(const Options& options, collect::Request request = {});
 

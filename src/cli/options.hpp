@@ -43,6 +43,12 @@ struct Options {
   size_t fan_out = 64;
   bool ping = false;
   bool yes = false;
+  bool apply = false;
+  bool undo = false;
+  bool unsafe = false;
+  bool restart = false;
+  Strings only{};
+  std::string emit{};
   Strings operands{};
   Strings launch_line{};  // what follows "--"
 };
@@ -57,6 +63,7 @@ int ping(const Options& options);
 int check_cluster(const Options& options);
 int diff(const Options& options);
 int snapshot(const Options& options);
+int fix(const Options& options);
 int list_rules(const Options& options);
 
 }  // namespace ibdoctor::cli

@@ -162,7 +162,8 @@ class Gathering {
     m_last_complaint = outcome.silence.why;
     for (const std::string& host : silent) {
       // Slurm refuses a node on which our own first job still hangs.
-      if (!m_at_fault.contains(host) || outcome.silence.state == NodeState::unreachable) m_silences[host] = outcome.silence;
+      if (!m_at_fault.contains(host) || outcome.silence.state == NodeState::unreachable)
+        m_silences[host] = outcome.silence;
     }
     m_at_fault.insert(outcome.at_fault.begin(), outcome.at_fault.end());
     m_gathered.answers.merge(outcome.answers);

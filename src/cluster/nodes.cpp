@@ -40,7 +40,8 @@ Strings nodes_in_file(const std::string& path) {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("{} is UTF-16; save it as UTF-8", path);
   std::set<std::string> patterns;
   size_t number = 0;
-  for (const std::string_view line : lines_of(text.starts_with("\xef\xbb\xbf") ? std::string_view(text).substr(3) : text)) {
+  for (const std::string_view line :
+       lines_of(text.starts_with("\xef\xbb\xbf") ? std::string_view(text).substr(3) : text)) {
     const std::string origin = fmt::format("{}:{}", path, ++number);
     const Strings words = split(cut(line, "#").first, " \t\r\"'");
     // After the name come "slots=4", or Grid Engine's "4 all.q@node UNDEFINED".

@@ -33,7 +33,8 @@ std::optional<Account> account_in_files(sys::Tree& tree, const std::string& user
   const auto number = [](const std::string& field) { return leading_number<unsigned>(field).value_or(0); };
   for (const Strings& record : account_records(tree, "/etc/passwd")) {
     if (record[0] != user || record.size() < 3) continue;
-    Account account{number(record[1]), {number(record[2])}};
+    const std::string* home = first_where(record, [](const std::string& field) { return field.starts_with('/'); });
+    Account account{number(record[1]), {number(record[2])}, home != nullptr ? *home : ""};
     for (const Strings& group : account_records(tree, "/etc/group")) {
       if (contains(group | std::views::drop(2), user)) account.groups.push_back(number(group[1]));
     }
@@ -60,7 +61,7 @@ std::optional<Account> find_account(sys::Tree& tree, const std::string& user) {
   const passwd* entry = tree.live() ? getpwnam(user.c_str()) : nullptr;
   if (entry == nullptr) return account_in_files(tree, user);
   int count = NGROUPS_MAX;
-  Account account{entry->pw_uid, std::vector<unsigned>(NGROUPS_MAX)};
+  Account account{entry->pw_uid, std::vector<unsigned>(NGROUPS_MAX), entry->pw_dir};
   getgrouplist(user.c_str(), entry->pw_gid, account.groups.data(), &count);
   account.groups.resize(static_cast<size_t>(count));
   return account;

@@ -12,6 +12,7 @@ namespace ibdoctor::collect {
 struct Account {
   unsigned uid = 0;
   std::vector<unsigned> groups{};
+  std::string home{};
 };
 
 // The number stands in for a name that is not known.

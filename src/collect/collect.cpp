@@ -7,10 +7,12 @@
 #include "collect/adapters.hpp"
 #include "collect/device_nodes.hpp"
 #include "collect/hardware.hpp"
+#include "collect/image.hpp"
 #include "collect/interfaces.hpp"
 #include "collect/limits.hpp"
 #include "collect/modules.hpp"
 #include "collect/processes.hpp"
+#include "collect/services.hpp"
 #include "collect/site_file.hpp"
 #include "collect/slurm.hpp"
 #include "collect/stacks/detect.hpp"
@@ -44,6 +46,7 @@ void read_stacks(sys::Tree& tree, const Request& request, const std::string& pro
                  Node& node) {
   const LaunchLine line = parse_launch_line(request.launch_line, "command line");
   node.launch_settings = settings_in(line);
+  if (!request.user.empty()) environment["HOME"] = find_account(tree, request.user).value_or(Account{}).home;
   for (const Setting& variable : line.variables | std::views::reverse) environment[variable.name] = variable.value;
   const stacks::Places places{value_of(environment, "HOME"),
                               tree.live() ? tree.resolve(process + "/cwd").value_or("") : value_of(environment, "PWD")};
@@ -55,6 +58,17 @@ void read_stacks(sys::Tree& tree, const Request& request, const std::string& pro
   if (!request.assumed_stacks.empty()) node.stacks = request.assumed_stacks;
   read_settings(tree, places, node);
   if (tree.live() && request.groups.contains(Group::software)) confirm_names(node);
+}
+
+// `own` is the subject before root stood in for a user.
+void read_starters(sys::Tree& tree, const Environment& environment, const Subject& own, Node& node) {
+  Starters& starters = node.starters;
+  starters.image = is_image(tree);
+  starters.services = read_services(tree, node);
+  starters.login = login_of(tree, node, starters.image ? default_memlock(tree) : own.memlock);
+  starters.slurm_conf = slurm_conf(tree, environment);
+  starters.propagation = propagation_line(tree, environment);
+  if (starters.image && or_none(node.device_nodes).empty()) node.device_nodes = device_nodes_at_boot(tree, node);
 }
 
 // A missing provider is left for the probe to confirm: it sees what the loader really finds.
@@ -112,6 +126,7 @@ Node gather(sys::Tree& tree, const Request& request) {
     node.system.slurm_propagates_memlock = slurm_propagates_memlock(tree, environment);
     node.system.scheduler = installed_scheduler(tree, environment);
   }
+  const Subject own = node.subject;
   const bool is_root = node.subject.uid == 0 && node.subject.container.empty() && !request.pid && !request.as_itself;
   if (is_root || !request.user.empty()) stand_in_for_user(tree, node, request.user);
 
@@ -134,6 +149,7 @@ Node gather(sys::Tree& tree, const Request& request) {
     node.system.shared_memory = read_shared_memory(tree);
     node.idle_cards = read_idle_cards(tree, node);
   }
+  if (request.groups.contains(Group::starters)) read_starters(tree, environment, own, node);
   if (request.groups.contains(Group::probe) && tree.live()) verbs::probe(node, ports_to_probe(node));
   if (request.groups.contains(Group::packages)) node.system.packages = read_packages(tree);
 

@@ -17,7 +17,8 @@ enum class Group {
   stacks,       // the program's MPI library, and the configuration files
   usual_stack,  // that of the mpirun on PATH, if no program has one
   packages,
-  probe,  // really use the ports, on a live host
+  starters,  // what `fix` needs; with `origins` and `software`
+  probe,     // really use the ports, on a live host
 };
 
 struct Request {

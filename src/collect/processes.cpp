@@ -1,5 +1,6 @@
 #include "collect/processes.hpp"
 
+#include "model/starters.hpp"
 #include "util/lists.hpp"
 
 namespace ibdoctor::collect {
@@ -77,13 +78,22 @@ std::vector<Process> read_daemons(sys::Tree& tree) {
   for (const std::string& folder : others.files_in("/proc")) {
     if (!is_digits(base_name(folder))) continue;
     const std::string name = process_name(others, folder);
-    const bool starts_jobs = scheduler_of_daemon(name) != Scheduler::none && name != "slurmstepd";
-    if ((starts_jobs || is_one_of(name, {"sshd", "dockerd", "containerd", "crio"})) &&
-        named(daemons, name) == nullptr) {
+    if ((named(k_daemons, name) == nullptr && name != "res") || named(daemons, name) != nullptr) continue;
+    // Any user may give a process such a name. Grid Engine's keeps only its real id as root's.
+    if (!tree.live() || join(field_of(others.value(folder + "/status"), "Uid:")).starts_with("0,"))
       daemons.push_back(read_process(others, folder));
-    }
   }
   return daemons;
+}
+
+bool has_workers(sys::Tree tree, int daemon, std::string_view name) {
+  return std::ranges::any_of(tree.files_in("/proc"), [&](const std::string& folder) {
+    if (!is_digits(base_name(folder))) return false;
+    const std::string own_name = process_name(tree, folder);
+    const bool works = (daemon > 1 && parent_pid(tree, folder) == daemon) || (!name.empty() && own_name == name);
+    // Under cgroup v2, Slurm keeps one idle "slurmstepd infinity" to hold its scope.
+    return works && !(own_name == "slurmstepd" && has(tree.value(folder + "/cmdline"), "infinity"));
+  });
 }
 
 }  // namespace ibdoctor::collect

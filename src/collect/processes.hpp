@@ -16,4 +16,7 @@ std::vector<Process> read_ancestors(sys::Tree& tree, const std::string& folder);
 // The running daemons that start jobs, containers or logins.
 std::vector<Process> read_daemons(sys::Tree& tree);
 
+// Whether any process has that name, or is a child of the daemon.
+bool has_workers(sys::Tree tree, int daemon, std::string_view name);
+
 }  // namespace ibdoctor::collect

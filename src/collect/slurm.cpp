@@ -7,23 +7,41 @@
 namespace ibdoctor::collect {
 namespace {
 
-// In lower case; empty if the key is not set. Unknown without the file, or if the key may be in one that it includes.
-std::optional<std::string> slurm_value(sys::Tree& tree, const Environment& environment, std::string_view key) {
-  const Strings places{value_of(environment, "SLURM_CONF"), "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                       "/run/slurm/conf/slurm.conf"};
-  const std::string* path =
-      first_where(places, [&](const std::string& one) { return !one.empty() && tree.exists(one); });
-  if (path == nullptr) return std::nullopt;
-  std::optional<std::string> unset = "";
-  for (const Evidence& line : config_lines(tree, {*path})) {
+// Empty if the key is not set. Unknown without the file, or if the key may be in one that it includes.
+std::optional<Evidence> slurm_line(sys::Tree& tree, const Environment& environment, std::string_view key) {
+  const std::string path = slurm_conf(tree, environment);
+  if (path.empty()) return std::nullopt;
+  std::optional<Evidence> unset = Evidence{};
+  for (const Evidence& line : config_lines(tree, {path})) {
     const std::string text = lower(line.text);
-    if (const auto [name, value] = cut(text, "="); trim(name) == key) return std::string(trim(value));
+    if (trim(cut(text, "=").first) == key) return line;
     if (text.starts_with("include")) unset.reset();
   }
   return unset;
 }
 
+// In lower case.
+std::optional<std::string> slurm_value(sys::Tree& tree, const Environment& environment, std::string_view key) {
+  const auto line = slurm_line(tree, environment, key);
+  return line ? std::optional(lower(trim(cut(line->text, "=").second))) : std::nullopt;
+}
+
 }  // namespace
+
+std::string slurm_conf(const sys::Tree& tree, const Environment& environment) {
+  const Strings places{value_of(environment, "SLURM_CONF"), "/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                       "/run/slurm/conf/slurm.conf"};
+  const std::string* path =
+      first_where(places, [&](const std::string& one) { return !one.empty() && tree.exists(one); });
+  return path != nullptr ? *path : "";
+}
+
+std::optional<Evidence> propagation_line(sys::Tree& tree, const Environment& environment) {
+  for (const char* key : {"propagateresourcelimitsexcept", "propagateresourcelimits"}) {
+    if (auto line = slurm_line(tree, environment, key); line && !line->text.empty()) return line;
+  }
+  return std::nullopt;
+}
 
 std::optional<bool> slurm_propagates_memlock(sys::Tree& tree, const Environment& environment) {
   const auto lists_memlock = [](const std::string& list) { return has(list, "memlock") || list == "all"; };

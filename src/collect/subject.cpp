@@ -86,7 +86,10 @@ void take_daemon_limit(const System& system, const Process& daemon, Subject& sub
 }
 
 // As pam_limits ranks them: the user's own lines, then a group's, then "*". Later lines win within a rank.
-void take_login_limit(const System& system, const Strings& domains, Subject& subject) {
+void take_login_limit(sys::Tree& tree, const System& system, Subject& subject) {
+  Strings domains{"*"};
+  for (const unsigned gid : subject.groups) domains.push_back("@" + group_name(tree, gid));
+  domains.push_back(subject.user);
   for (const std::string& domain : domains) {
     for (const LoginLimit& line : system.login_limits) {
       if (line.domain != domain || !subject.memlock) continue;
@@ -96,6 +99,10 @@ void take_login_limit(const System& system, const Strings& domains, Subject& sub
     }
   }
   if (subject.memlock) subject.memlock->soft = std::min(subject.memlock->soft, subject.memlock->hard);
+  // With lines only for certain users or groups, nothing is known of an unnamed user's limit.
+  if (subject.user.empty() && !system.login_limits.empty() &&
+      !contains(map_to(system.login_limits, &LoginLimit::domain), "*"))
+    subject.memlock.reset();
 }
 
 }  // namespace
@@ -141,14 +148,18 @@ void stand_in_for_user(sys::Tree& tree, Node& node, const std::string& user) {
                       subject);
     return;
   }
-  Strings domains{"*"};
-  for (const unsigned gid : subject.groups) domains.push_back("@" + group_name(tree, gid));
-  domains.push_back(user);
-  take_login_limit(node.system, domains, subject);
-  // With lines only for certain users or groups, root's own limit says nothing about an unnamed user's.
-  if (user.empty() && !node.system.login_limits.empty() &&
-      !contains(map_to(node.system.login_limits, &LoginLimit::domain), "*"))
-    subject.memlock.reset();
+  take_login_limit(tree, node.system, subject);
+}
+
+Subject login_of(sys::Tree& tree, const Node& node, const std::optional<Limit>& own) {
+  const Subject& subject = node.subject;
+  Subject login{.kind = SubjectKind::user, .user = subject.user, .groups = subject.groups};
+  const bool in_login = subject.scheduler == Scheduler::none;
+  const Process* sshd = named(node.system.daemons, "sshd");
+  login.memlock = sshd != nullptr ? sshd->memlock : in_login ? own : std::nullopt;
+  if (!login.memlock && !node.system.login_limits.empty()) login.memlock = {k_unlimited, k_unlimited};
+  take_login_limit(tree, node.system, login);
+  return login;
 }
 
 }  // namespace ibdoctor::collect

@@ -12,8 +12,22 @@ namespace ibdoctor {
 struct WriteFile {
   std::string path{};
   std::string content{};
+  std::string risk{};  // why `fix` needs --unsafe for it
 
   auto operator<=>(const WriteFile&) const = default;
+};
+
+enum class Place { bottom, top };
+
+// As root, in a file that is somebody else's.
+struct EditLine {
+  std::string path{};
+  size_t number = 0;  // of the line to replace; 0 adds one
+  std::string text{};
+  Place place{};
+  std::string risk{};
+
+  auto operator<=>(const EditLine&) const = default;
 };
 
 // As root.
@@ -32,10 +46,13 @@ struct SetVariable {
   auto operator<=>(const SetVariable&) const = default;
 };
 
-// What ibdoctor cannot do safely by itself, with the line to type if there is one.
+using Action = std::variant<WriteFile, EditLine, RunCommand>;
+
+// What is best told in words, with the line to type if there is one.
 struct ByHand {
   std::string text{};
   std::string line{};
+  std::vector<Action> automated{};  // what `fix` does instead, if it can
 
   auto operator<=>(const ByHand&) const = default;
 };

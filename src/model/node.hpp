@@ -9,6 +9,7 @@
 #include "model/process.hpp"
 #include "model/site.hpp"
 #include "model/stack.hpp"
+#include "model/starters.hpp"
 #include "model/system.hpp"
 
 namespace ibdoctor {
@@ -43,6 +44,7 @@ struct Node {
   std::vector<Gap> gaps{};
   std::vector<Card> idle_cards{};
   Site site{};
+  Starters starters{};
 
   const Stack* stack(StackKind kind) const;
   const Stack* mpi() const { return first_where(stacks, std::mem_fn(&Stack::is_mpi)); }

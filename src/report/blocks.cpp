@@ -8,15 +8,12 @@
 #include "report/steps.hpp"
 
 namespace ibdoctor::report {
-namespace {
 
 std::string labelled(std::string_view label, const Strings& lines) {
   std::string text;
   for (const std::string& line : lines) text += fmt::format("  {:<8}{}\n", text.empty() ? label : "", printable(line));
   return text;
 }
-
-}  // namespace
 
 std::string painted(std::string_view text, std::string_view code, Colour colour) {
   return colour == Colour::on ? fmt::format("\x1b[{}m{}\x1b[0m", code, printable(text)) : printable(text);
@@ -26,12 +23,16 @@ std::string evidence_line(const Evidence& evidence) {
   return evidence.source.empty() ? evidence.text : fmt::format("{}  [{}]", evidence.text, evidence.source);
 }
 
-std::string finding_text(const Finding& finding, const Report& report, Colour colour) {
+std::string headline(const Finding& finding, Colour colour) {
   constexpr std::array k_codes{"1;36", "1;33", "1;31"};
   const std::string doubt = finding.confidence == Confidence::certain ? "" : name_of(finding.confidence) + ": ";
-  std::string text = painted(fmt::format("{}[{}]:", name_of(finding.severity), finding.id),
-                             k_codes.at(static_cast<size_t>(finding.severity)), colour);
-  text += " " + painted(doubt + finding.summary, "1", colour) + "\n";
+  return painted(fmt::format("{}[{}]:", name_of(finding.severity), finding.id),
+                 k_codes.at(static_cast<size_t>(finding.severity)), colour) +
+         " " + painted(doubt + finding.summary, "1", colour) + "\n";
+}
+
+std::string finding_text(const Finding& finding, const Report& report, Colour colour) {
+  std::string text = headline(finding, colour);
   if (!finding.hosts.empty() && finding.hosts != Strings{report.host}) {
     text += labelled(
         "on:", {fold_hosts(finding.hosts) + (finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "")});

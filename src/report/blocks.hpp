@@ -6,6 +6,8 @@
 namespace ibdoctor::report {
 
 std::string painted(std::string_view text, std::string_view code, Colour colour);
+std::string labelled(std::string_view label, const Strings& lines);
+std::string headline(const Finding& finding, Colour colour);
 std::string evidence_line(const Evidence& evidence);
 // The finding must be one of the report's.
 std::string finding_text(const Finding& finding, const Report& report, Colour colour);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "model/node_set.hpp"
+#include "report/repairs.hpp"
 #include "report/steps.hpp"
 
 // Scripts depend on these names: add to them, and never rename or remove one.
@@ -32,6 +33,14 @@ Json step_json(const ByHand& step) {
   return {{"type", "by-hand"}, {"text", step.text}};
 }
 
+Json fix_json(const Fix& fix) {
+  return map_to(fix, [](const FixStep& step) {
+    Json json = std::visit([](const auto& one) { return step_json(one); }, step);
+    json["shell"] = shell_form(step);
+    return json;
+  });
+}
+
 Json finding_json(const Finding& finding) {
   return {{"id", finding.id},
           {"severity", name_of(finding.severity)},
@@ -43,12 +52,7 @@ Json finding_json(const Finding& finding) {
                               [](const Evidence& one) { return Json{{"text", one.text}, {"source", one.source}}; })},
           {"meaning", finding.meaning},
           {"effect", finding.effect},
-          {"fix", map_to(finding.fix,
-                         [](const FixStep& step) {
-                           Json json = std::visit([](const auto& one) { return step_json(one); }, step);
-                           json["shell"] = shell_form(step);
-                           return json;
-                         })},
+          {"fix", fix_json(finding.fix)},
           {"verify", finding.confidence == Confidence::certain ? "" : finding.confirm},
           {"caused_by", finding.caused_by},
           {"count", finding.count}};
@@ -157,6 +161,25 @@ Json change_json(const Change& change) {
           {"after", or_null(change.after)},    {"source", change.source}, {"findings", change.findings}};
 }
 
+Json repair_json(const Repair& repair) {
+  const auto file_json = [](const FileChange& file) {
+    return Json{{"path", file.path}, {"new", !file.before}, {"diff", join(diff_lines(file), "\n") + "\n"}};
+  };
+  const auto mode_json = [](const ModeChange& mode) {
+    return Json{{"path", mode.path},
+                {"before", fmt::format("{:04o}", mode.before)},
+                {"after", fmt::format("{:04o}", mode.after)}};
+  };
+  return {{"id", repair.finding.id},
+          {"summary", repair.finding.summary},
+          {"state", name_of(repair.state)},
+          {"reason", repair.reason},
+          {"files", map_to(repair.files, file_json)},
+          {"modes", map_to(repair.modes, mode_json)},
+          {"commands", repair.commands},
+          {"left", fix_json(repair.left)}};
+}
+
 // All ASCII, so that no control character from a log reaches a terminal.
 std::string document(const Json& members) {
   Json whole{{"schema", 1}};
@@ -232,6 +255,16 @@ std::string as_json(const Comparison& comparison) {
   json.update(report_json(comparison.report));
   json["cleared"] = map_to(comparison.cleared, finding_json);
   return document(json);
+}
+
+std::string as_json(const Repairs& repairs, const Report& report) {
+  Json json{{"repairs", map_to(repairs, repair_json)}};
+  json.update(report_json(report));
+  return document(json);
+}
+
+std::string as_json(const Undone& undone) {
+  return document({{"restored", undone.restored}, {"kept", undone.kept}, {"remarks", undone.remarks}});
 }
 
 std::string as_json(const std::vector<RulePage>& pages) {

@@ -6,6 +6,7 @@
 #include "model/comparison.hpp"
 #include "model/ping.hpp"
 #include "model/plan.hpp"
+#include "model/repair.hpp"
 #include "model/report.hpp"
 #include "model/traffic.hpp"
 
@@ -26,6 +27,8 @@ std::string as_json(const Ping& ping, const Report& report);
 std::string as_json(const ClusterReport& cluster);
 std::string as_json(const LaunchPlan& plan);
 std::string as_json(const Comparison& comparison);
+std::string as_json(const Repairs& repairs, const Report& report);
+std::string as_json(const Undone& undone);
 std::string as_json(const std::vector<RulePage>& pages);
 
 }  // namespace ibdoctor::report

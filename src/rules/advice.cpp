@@ -26,6 +26,12 @@ ByHand install(const System& system, const Package& package) {
   }
 }
 
+EditLine replacing(const std::string& source, std::string text, std::string risk) {
+  const size_t colon = source.rfind(':');
+  return {source.substr(0, colon), leading_number(source.substr(colon + 1)).value_or(0), std::move(text), Place::bottom,
+          std::move(risk)};
+}
+
 Fix load_module(const System& system, const std::string& module) {
   const Modules& modules = system.modules;
   if (modules.installed && !contains(*modules.installed, module)) {
@@ -39,11 +45,22 @@ Fix load_module(const System& system, const std::string& module) {
     if (block->second.source == "/proc/cmdline")
       return {ByHand{fmt::format("as root, take {} out of '{}' in the boot loader's kernel options, and reboot", module,
                                  block->second.text)}};
-    fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", block->second.text, block->second.source)});
+    const auto& [line, source] = block->second;
+    fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", line, source),
+                            "",
+                            {replacing(source, "# " + line, "somebody may have blocked the module on purpose")}});
   }
   fix.emplace_back(RunCommand{{"modprobe", module}});
-  if (system.systemd != false)
+  if (system.systemd != false) {
     fix.emplace_back(WriteFile{fmt::format("/etc/modules-load.d/ibdoctor-{}.conf", module), module + "\n"});
+  } else if (distribution_of(system) == Distribution::red_hat) {
+    fix.emplace_back(ByHand{"to load it at boot, put that line into an executable /etc/sysconfig/modules/*.modules",
+                            "",
+                            {WriteFile{fmt::format("/etc/sysconfig/modules/ibdoctor-{}.modules", module),
+                                       fmt::format("#!/bin/sh\n{}\n", shell_line({"modprobe", module}))}}});
+  } else if (distribution_of(system) == Distribution::debian) {
+    fix.emplace_back(ByHand{"to load it at boot, name it in /etc/modules", "", {EditLine{"/etc/modules", 0, module}}});
+  }
   return fix;
 }
 

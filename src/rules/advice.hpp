@@ -20,6 +20,9 @@ struct Package {
 
 ByHand install(const System& system, const Package& package);
 
+// Puts another line in the place of the one at a source such as "/etc/x.conf:12".
+EditLine replacing(const std::string& source, std::string text, std::string risk = "");
+
 // Now and at every boot.
 Fix load_module(const System& system, const std::string& module);
 

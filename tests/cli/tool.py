@@ -10,8 +10,9 @@ BINARY = os.environ.get("IBDOCTOR", str(PROJECT / "build/ibdoctor"))
 LOGS = PROJECT / "tests/logs"
 
 
-def run(*arguments, stdin=b"", **options):
-    done = subprocess.run([BINARY, *map(str, arguments)], input=stdin, capture_output=True, timeout=120, **options)
+def run(*arguments, stdin=b"", under=(), **options):
+    line = [*under, BINARY, *map(str, arguments)]
+    done = subprocess.run(line, input=stdin, capture_output=True, timeout=120, **options)
     return subprocess.CompletedProcess(done.args, done.returncode, done.stdout.decode(), done.stderr.decode())
 
 

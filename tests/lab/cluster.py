@@ -78,6 +78,19 @@ class Cluster:
             options.append(("-device", f"virtio-net-pci,netdev={cable},mac={mac},romfile="))
         return ["qemu-system-x86_64", "-nodefaults", *(str(word) for option in options for word in option)]
 
+    def reboot(self, *guests: Guest) -> None:
+        consoles = [(guest, len(guest.path("log").read_bytes())) for guest in guests]
+        for guest in guests:
+            guest.root("systemd-run --quiet --on-active=1 --timer-property=AccuracySec=1 systemctl reboot")
+        for guest, seen in consoles:
+            # A command that is sent earlier may go to the agent that is about to end.
+            assert within(BOOT_DEADLINE, lambda: b"reboot: " in guest.path("log").read_bytes()[seen:])
+        for guest in guests:
+            guest.start("systemctl is-system-running --wait", login=False).wait(BOOT_DEADLINE)
+        # Slurm sets a node down for a reboot that it did not ask for.
+        self.n1.root("scontrol update nodename=n[1-2] state=resume || true")
+        self.wait_for_slurm()
+
     def wait_for_slurm(self) -> None:
         self.n1.until('[ "$(sinfo --noheader --format "%t %D")" = "idle 2" ]')
 

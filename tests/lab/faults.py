@@ -20,18 +20,18 @@ def everywhere(lab, fault, *arguments, **options):
         yield
 
 
-def _slurmd_setting(guest: Guest, setting: str):
+def slurmd_setting(guest: Guest, setting: str):
     path = "/etc/systemd/system/slurmd.service.d/10-lab.conf"
     return guest.file(path, f"[Service]\n{setting}\n", "systemctl daemon-reload; systemctl restart slurmd")
 
 
 def slurmd_limit(guest: Guest, limit="64K"):
-    return _slurmd_setting(guest, f"LimitMEMLOCK={limit}")
+    return slurmd_setting(guest, f"LimitMEMLOCK={limit}")
 
 
 def cgroup_denial(guest: Guest):
     """Slurm's jobs may open only the standard devices, whatever the modes say."""
-    return _slurmd_setting(guest, "DevicePolicy=closed")
+    return slurmd_setting(guest, "DevicePolicy=closed")
 
 
 def closed_nodes(guest: Guest):

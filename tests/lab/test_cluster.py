@@ -16,7 +16,8 @@ def found(report):
 
 def facts_through(n1, launcher):
     report = n1.ibdoctor(*BOTH, "--launcher", launcher, "--save", "saved", *ON_UCX, before="rm -rf saved")
-    assert (report.ids, report.transport) == ([], "rdma")
+    # Open MPI 5's mpirun puts its own UCX on the far node's library path, which is worth a note.
+    assert (report.ids, report.transport) == (["node-differs"] * ("openmpi5" in launcher), "rdma")
     return [json.loads(line) for line in n1.user(f"jq -c '{FACTS}' saved/*").stdout.splitlines()]
 
 
@@ -87,4 +88,6 @@ def test_ping_finds_a_blocked_link(n1, n2):
 def test_ping_inside_an_allocation_asks_nothing(n1, launcher):
     done = n1.user(f"salloc -Q -N 2 ibdoctor cluster --ping --launcher {launcher} --format json -- NPmpich2")
     assert done.status == 0, done
-    assert [(pair["state"], pair["speed"]["gbps"] > 0) for pair in json.loads(done.stdout)["pairs"]] == [("works", True)]
+    assert [(pair["state"], pair["speed"]["gbps"] > 0) for pair in json.loads(done.stdout)["pairs"]] == [
+        ("works", True)
+    ]

@@ -51,7 +51,8 @@ RC_GTEST_PROP(Frames, MessagesSurviveSplittingAndInterleaving, (const std::vecto
     const size_t size = *rc::gen::resize(100, rc::gen::inRange<size_t>(labelled ? 1 : 300, 700));
     const std::string piece = streams[sender].substr(0, size);
     streams[sender].erase(0, size);
-    for (const std::string& line : labelled ? split(piece, "\n") : Strings{}) output += fmt::format("n{}: {}\n", sender, line);
+    for (const std::string& line : labelled ? split(piece, "\n") : Strings{})
+      output += fmt::format("n{}: {}\n", sender, line);
     if (!labelled) output += piece;
   }
   FrameReader reader;
@@ -92,14 +93,17 @@ TEST(Pairs, RoundsAreDisjointAndReachEveryNode) {
 TEST(Pairs, TheEndAtFaultIsNamed) {
   for (const size_t count : {3U, 4U, 9U, 40U}) {
     for (const std::string& bad : numbered_hosts(count))
-      EXPECT_EQ(blamed(played(count, [&](const auto& ends) { return ends.contains(bad) ? 0 : 90; })), Strings{"peer-unreachable " + bad});
+      EXPECT_EQ(blamed(played(count, [&](const auto& ends) { return ends.contains(bad) ? 0 : 90; })),
+                Strings{"peer-unreachable " + bad});
   }
-  EXPECT_EQ(blamed(played(12, [](const auto& ends) { return ends.contains("n4") ? 20 : 90; })), Strings{"link-degraded n4"});
+  EXPECT_EQ(blamed(played(12, [](const auto& ends) { return ends.contains("n4") ? 20 : 90; })),
+            Strings{"link-degraded n4"});
 }
 
 TEST(Pairs, ABadPathNamesBothEnds) {
   const std::set<std::string> path{"n2", "n3"};
-  EXPECT_EQ(blamed(played(8, [&](const auto& ends) { return ends == path ? 0 : 90; })), Strings{"peer-unreachable n2+n3"});
+  EXPECT_EQ(blamed(played(8, [&](const auto& ends) { return ends == path ? 0 : 90; })),
+            Strings{"peer-unreachable n2+n3"});
   EXPECT_EQ(blamed(played(2, [](const auto&) { return 0; })), Strings{"peer-unreachable n0+n1"});
 }
 
@@ -112,7 +116,8 @@ TEST(Page, TheHeatMapShowsEachPairFromBothSides) {
   Survey survey{.pairs = played(4, [](const auto& ends) { return ends.contains("n1") ? 0 : 90; })};
   survey.profiles = map_to(numbered_hosts(4), [](const std::string& host) { return rules::Profile{host}; });
   const std::string page = report::as_html(judge(survey, {}));
-  EXPECT_THAT(page, testing::ContainsRegex(R"(<tr><th>n1</th><td class="fails"[^>]*>x</td><td></td><td class="fails")"));
+  EXPECT_THAT(page,
+              testing::ContainsRegex(R"(<tr><th>n1</th><td class="fails"[^>]*>x</td><td></td><td class="fails")"));
   EXPECT_THAT(page, testing::HasSubstr("n2 to n3: works, 90 Gb/s"));
 }
 

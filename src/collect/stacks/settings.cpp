@@ -32,6 +32,7 @@ void read_settings(sys::Tree& tree, const stacks::Places& places, Node& node) {
   for (const StackKind kind : {StackKind::open_mpi, StackKind::ucx, StackKind::nccl}) {
     if (!stacks::may_be_in_use(node, kind)) continue;
     const Stack stack = with_config_folder(tree, node.stack(kind) != nullptr ? *node.stack(kind) : Stack{kind});
+    std::ranges::replace_if(node.stacks, [&](const Stack& known) { return &known == node.stack(kind); }, stack);
     for (const stacks::ConfigFile& file : stacks::config_files(stack, variables, places)) {
       const std::string real = tree.resolve(file.path).value_or("");
       if (contains(done, real)) continue;

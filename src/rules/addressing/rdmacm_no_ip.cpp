@@ -14,12 +14,47 @@ It is reported only when the job depends on rdmacm. On InfiniBand the simpler fi
 udcm (oob before Open MPI 1.8) needs no address.
 )";
 
-ByHand give_address(const Ports& ports) {
+// Empty where the distribution's way is not known.
+std::string lasting_address(const System& system, const std::string& interface, Link link) {
+  const bool ethernet = link == Link::ethernet;
+  const auto writing = [&](const Strings& lines, const std::string& path) {
+    return fmt::format("printf '%s\\n' {} >> {} && ifup {}", shell_line(lines), shell_word(path),
+                       shell_word(interface));
+  };
+  if (contains(system.distribution_ids, "ubuntu")) {
+    return shell_line({"netplan", "set", fmt::format("ethernets.{}.addresses=[ADDRESS/PREFIX]", interface)}) +
+           " && netplan apply";
+  }
+  switch (distribution_of(system)) {
+    case Distribution::debian:
+      return writing({"auto " + interface, fmt::format("iface {} inet static", interface), "  address ADDRESS/PREFIX"},
+                     "/etc/network/interfaces");
+    case Distribution::suse:
+      return writing({"STARTMODE=auto", "BOOTPROTO=static", "IPADDR=ADDRESS/PREFIX"},
+                     "/etc/sysconfig/network/ifcfg-" + interface);
+    case Distribution::red_hat:
+      if (system.systemd == false) {
+        return writing({"DEVICE=" + interface, ethernet ? "TYPE=Ethernet" : "TYPE=InfiniBand", "ONBOOT=yes",
+                        "BOOTPROTO=none", "IPADDR=ADDRESS", "PREFIX=PREFIX"},
+                       "/etc/sysconfig/network-scripts/ifcfg-" + interface);
+      }
+      return shell_line({"nmcli", "connection", "add", "type", ethernet ? "ethernet" : "infiniband", "ifname",
+                         interface, "ip4", "ADDRESS/PREFIX"});
+    default:
+      return "";
+  }
+}
+
+ByHand give_address(const System& system, const Ports& ports) {
   const bool known = ports.size() == 1 && !or_none(ports[0]->interfaces).empty();
-  return {fmt::format("as root, give the port an address on every node{}, and keep it in the network configuration",
-                      known ? "" : " (InfiniBand needs modprobe ib_ipoib first)"),
-          fmt::format("ip addr add ADDRESS/PREFIX dev {0} && ip link set {0} up",
-                      known ? shell_word(ports[0]->interfaces->front()) : "ib0")};
+  const std::string interface = known ? ports[0]->interfaces->front() : "ib0";
+  const std::string text = fmt::format("as root, give the port an address on every node{}",
+                                       known ? "" : " (InfiniBand needs modprobe ib_ipoib first)");
+  if (const std::string line = lasting_address(system, interface, known ? ports[0]->link : Link::infiniband);
+      !line.empty())
+    return {text, line};
+  return {text + ", and keep it in the network configuration",
+          fmt::format("ip addr add ADDRESS/PREFIX dev {0} && ip link set {0} up", shell_word(interface))};
 }
 
 std::optional<Setting> forcing_setting(const Case& at) {
@@ -30,9 +65,9 @@ std::optional<Setting> forcing_setting(const Case& at) {
 Fix fix_for(const Case& at, const Ports& ports) {
   const auto forced = forcing_setting(at);
   const bool has_other_scheme = std::ranges::none_of(ports, [](PortRef port) { return port->link == Link::ethernet; });
-  if (!forced || !has_other_scheme) return {give_address(ports)};
+  if (!forced || !has_other_scheme) return {give_address(at.node.system, ports)};
   Fix fix = stacks::change(*forced, std::nullopt);
-  ByHand alternative = give_address(ports);
+  ByHand alternative = give_address(at.node.system, ports);
   alternative.text = "or, to keep rdmacm, " + alternative.text;
   fix.emplace_back(alternative);
   return fix;

@@ -16,13 +16,25 @@ restricted the nodes to a group on purpose, the fix is to join the group.
 `umad*` and `issm*` are meant for root alone, and a missing udev rules file is normal: neither is reported.
 )";
 
-constexpr std::string_view k_udev_rule =
-    R"(KERNEL=="uverbs*|rdma_cm|ucm*|ipath|ipath[0-9]*|hfi1_[0-9]*", MODE:="0666")";
+constexpr std::string_view k_job_nodes = "uverbs*|rdma_cm|ucm*|ipath|ipath[0-9]*|hfi1_[0-9]*";
 
-Fix open_nodes(const Strings& paths) {
+// Nothing overrules an earlier ":=", so against one the rule must come first.
+WriteFile opening_rule(const Node& node) {
+  const bool meets_final_rule = std::ranges::any_of(node.system.udev_rules, [](const Evidence& rule) {
+    return has(rule.text, "MODE:=") && !has(rule.text, "666") && !has(rule.text, "umad") && !has(rule.text, "issm");
+  });
+  return {fmt::format("/etc/udev/rules.d/{}-ibdoctor.rules", meets_final_rule ? "00" : "99-zz"),
+          fmt::format("KERNEL==\"{}\", MODE:=\"0666\"\n", k_job_nodes)};
+}
+
+// Does now what the rule does at the next boot.
+RunCommand open_now(const Node& node) {
   Strings chmod{"chmod", "0666"};
-  append(chmod, paths);
-  return {WriteFile{"/etc/udev/rules.d/99-zz-ibdoctor.rules", std::string(k_udev_rule) + "\n"}, RunCommand{chmod}};
+  for (const DeviceNode& device : or_none(node.device_nodes)) {
+    const auto fits = [&](const std::string& pattern) { return matches_glob(pattern, device.name); };
+    if ((device.mode & 06U) != 06U && std::ranges::any_of(split(k_job_nodes, "|"), fits)) chmod.push_back(device.path);
+  }
+  return {chmod};
 }
 
 // The modes are right, so a cgroup or a security module is in the way.
@@ -40,12 +52,14 @@ Fix lift_confinement(const Node& node) {
 Fix fix_for(const Node& node, const std::vector<DeviceNode>& closed) {
   const DeviceNode& first = closed.front();
   if ((first.mode & 06U) == 06U) return lift_confinement(node);
+  WriteFile rule = opening_rule(node);
   if (first.group != "root" && (first.mode & 060U) == 060U) {
-    return {
-        ByHand{"as root, add the user to the group that may use the nodes; it counts from the next login",
-               shell_line({"usermod", "-aG", first.group, node.subject.user.empty() ? "USER" : node.subject.user})}};
+    rule.risk = fmt::format("it opens to everybody what the site keeps for the group {}", first.group);
+    return {ByHand{"as root, add the user to the group that may use the nodes; it counts from the next login",
+                   shell_line({"usermod", "-aG", first.group, node.subject.user.empty() ? "USER" : node.subject.user}),
+                   {rule, open_now(node)}}};
   }
-  Fix fix = open_nodes(map_to(closed, &DeviceNode::path));
+  Fix fix{rule, open_now(node)};
   if (!node.subject.container.empty())
     fix.emplace(fix.begin(), ByHand{"do this on the host, and then start the container anew"});
   return fix;
@@ -140,7 +154,7 @@ std::optional<Finding> suspect(const Case& at, const Symptom& symptom) {
   return suspicion(
       fmt::format("the job's user cannot open {} under /dev/infiniband", device_in(symptom)),
       "MPI finds no usable port, and falls back to TCP or fails",
-      {open_nodes({}).front(), ByHand{"then, as root", "chmod 0666 /dev/infiniband/uverbs* /dev/infiniband/rdma_cm"}},
+      {opening_rule(at.node), ByHand{"then, as root", "chmod 0666 /dev/infiniband/uverbs* /dev/infiniband/rdma_cm"}},
       "ls -l /dev/infiniband, on the compute node");
 }
 

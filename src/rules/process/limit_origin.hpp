@@ -5,11 +5,19 @@
 
 namespace ibdoctor::rules {
 
+inline constexpr std::uint64_t k_comfortable_memlock = std::uint64_t{1} << 30U;
+
 // Where the subject's small memlock limit came from, and how to lift it there.
 struct LimitOrigin {
   std::vector<Evidence> evidence{};
   Fix fix{};
 };
+
+// Nothing for a limit that is ample.
+std::optional<Severity> memlock_severity(const Node& node, std::uint64_t limit);
+
+Fix lift_for_daemon(const Node& node, const Daemon& daemon);
+ByHand stop_propagation(const Node& node);
 
 // For a soft limit under an ample hard one.
 LimitOrigin soft_limit_origin(const Node& node);

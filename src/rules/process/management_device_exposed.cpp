@@ -22,7 +22,8 @@ Findings check(const Case& at) {
       .summary = fmt::format("every user can write {}", in_words(map_to(open, &DeviceNode::name))),
       .evidence = {{fmt::format("mode {:04o}", open.front().mode), open.front().path}},
       .effect = "none on jobs, but any user can disturb the whole fabric",
-      .fix = {WriteFile{"/etc/udev/rules.d/10-ibdoctor-management.rules", "KERNEL==\"umad*|issm*\", MODE:=\"0600\"\n"},
+      .fix = {WriteFile{"/etc/udev/rules.d/10-ibdoctor-management.rules", "KERNEL==\"umad*|issm*\", MODE:=\"0600\"\n",
+                        "users' tools such as ibstat and perfquery may then need root"},
               RunCommand{chmod}}};
   append(finding.evidence, filter(at.node.system.udev_rules, [](const Evidence& rule) {
            return has(rule.text, "0666") && (has(rule.text, "umad") || has(rule.text, "issm"));

@@ -26,24 +26,15 @@ into the job. The finding names the origin. A soft limit under a higher hard one
 Run as root, ibdoctor judges the limit of the scheduler's daemon, or else that of an ordinary user's login.
 )";
 
-constexpr std::uint64_t k_comfortable = std::uint64_t{1} << 30U;
-
-std::optional<Severity> severity_of(const Node& node, std::uint64_t limit) {
-  if (limit < stacks::k_least_memlock) return Severity::error;
-  if (limit < 2 * stacks::k_least_memlock) return Severity::warning;
-  if (limit < k_comfortable && limit < node.system.memory.value_or(0) / 16) return Severity::note;
-  return std::nullopt;
-}
-
 Findings check(const Case& at) {
   const auto limit = stacks::lockable_memory(at.node);
-  auto severity = limit ? severity_of(at.node, *limit) : std::nullopt;
+  auto severity = limit ? memlock_severity(at.node, *limit) : std::nullopt;
   const bool has_no_use_for_it = at.node.adapters && stacks::judged_ports(at.node).empty();
   if (!severity || has_no_use_for_it) return {};
 
   if (at.node.adapters && is_submit_host_off_fabric(at.node)) severity = Severity::note;
   const Subject& subject = at.node.subject;
-  const bool can_raise = severity_of(at.node, subject.memlock->hard).value_or(Severity::note) == Severity::note &&
+  const bool can_raise = memlock_severity(at.node, subject.memlock->hard).value_or(Severity::note) == Severity::note &&
                          subject.memlock->hard > *limit &&
                          (subject.kind != SubjectKind::user || subject.scheduler != Scheduler::none);
   const LimitOrigin origin = can_raise ? soft_limit_origin(at.node) : hard_limit_origin(at.node);
@@ -65,7 +56,7 @@ Findings check(const Case& at) {
 
 std::optional<Finding> suspect(const Case& at, const Symptom& symptom) {
   // A pasted `ulimit` comes from a login, whose limit says nothing about a job's.
-  const bool ample = at.node.origin != Origin::paste && stacks::lockable_memory(at.node) >= k_comfortable;
+  const bool ample = at.node.origin != Origin::paste && stacks::lockable_memory(at.node) >= k_comfortable_memlock;
   const Ports ports = ports_in(at, symptom);
   const bool refused_anyway =
       symptom.details.contains("schemes") && ports.size() == 1 && ports[0]->link == Link::ethernet;

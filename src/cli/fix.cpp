@@ -1,0 +1,137 @@
+#include <filesystem>
+
+#include "cli/common.hpp"
+#include "repair/apply.hpp"
+#include "repair/plan.hpp"
+#include "report/emit.hpp"
+#include "report/json.hpp"
+#include "report/repairs.hpp"
+#include "rules/diagnose.hpp"
+#include "rules/repair/repairs.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::cli {
+namespace {
+
+// A repair can uncover another, as when a module brings an adapter whose nodes are closed.
+constexpr int k_most_repair_rounds = 3;
+
+struct Survey {
+  Report report;
+  Repairs repairs;
+};
+
+bool may_change_files(const Options& options) {
+  return !options.root.empty() || geteuid() == 0;
+}
+
+bool is_ready(const Repair& repair) {
+  return repair.state == RepairState::ready;
+}
+
+Survey survey(const Options& options) {
+  const Strings only = map_to(options.only, [](const std::string& id) { return std::string(rule_named(id).id); });
+  collect::Request request;
+  request.groups.insert(collect::Group::starters);
+  Node node = load_node(options, request);
+  node.site.ignore = ignored_rules(options, node.site);
+  const bool emits = !options.emit.empty();
+  Repairs wanted =
+      rules::wanted_repairs(node, may_change_files(options) || emits ? rules::Reach::installation : rules::Reach::job);
+  Report report = rules::diagnose(node);
+  if (node.starters.image) report.remarks = {"Judged as an image: from its units, limits, modules and udev rules."};
+  Strings notes;
+  std::erase_if(wanted, [&](const Repair& repair) {
+    if (!only.empty()) return !contains(only, repair.finding.id);
+    if (repair.finding.severity == Severity::note) add_once(notes, repair.finding.id);
+    return repair.finding.severity == Severity::note;
+  });
+  if (!notes.empty())
+    report.remarks.push_back(fmt::format("Notes are left out; --only {} takes them in.", join(notes, ",")));
+  sys::Tree tree = tree_of(options);
+  return {report, repair::plan(tree, wanted, {options.unsafe, tree.live() || emits, options.restart})};
+}
+
+// What was done, with its outcome, and then what is left.
+Repairs outcome_of(Repairs done, Repairs now) {
+  for (Repair& repair : done) {
+    const auto is_the_same = [&](const Repair& other) {
+      return other.finding.id == repair.finding.id && other.finding.summary == repair.finding.summary;
+    };
+    if (std::erase_if(now, is_the_same) > 0 || repair.state == RepairState::failed) continue;
+    repair.state = RepairState::cleared;
+    std::erase_if(repair.left, [](const FixStep& step) { return std::holds_alternative<RunCommand>(step); });
+  }
+  append(done, now);
+  return done;
+}
+
+Survey carry_out(const Options& options) {
+  const sys::Editor editor(options.root);
+  sys::Tree tree = tree_of(options);
+  Survey now = survey(options);
+  Repairs done;
+  for (int round = 0; round < k_most_repair_rounds; ++round) {
+    Repairs ready = filter(
+        now.repairs, [&](const Repair& repair) { return is_ready(repair) && (round == 0 || repair.changes_files()); });
+    if (ready.empty()) break;
+    repair::apply(editor, tree, ready);
+    append(done, ready);
+    now = survey(options);
+  }
+  now.repairs = outcome_of(done, now.repairs);
+  if (std::ranges::any_of(done, &Repair::changes_files))
+    now.report.remarks.emplace_back("'ibdoctor fix --undo' takes the changes back.");
+  return now;
+}
+
+std::string conclusion_on(const Repairs& repairs, const Options& options) {
+  const std::array<std::string, 6> phrases{
+      may_change_files(options) ? "ready for --apply" : "ready for root to --apply",
+      "in need of --unsafe",
+      "to do by hand",
+      "waiting for a restart, a login or a reboot",
+      "failed",
+      "cleared"};
+  Strings parts;
+  for (size_t state = phrases.size(); state-- > 0;) {
+    const auto count = std::ranges::count(repairs, static_cast<RepairState>(state), &Repair::state);
+    if (count > 0) parts.push_back(fmt::format("{} {}", count, phrases.at(state)));
+  }
+  if (parts.empty()) return "nothing to repair.";
+  return join(parts, "; ") + (options.apply ? "." : ". Nothing was changed.");
+}
+
+int take_back(const Options& options) {
+  const sys::Editor editor(options.root);
+  sys::Tree tree = tree_of(options);
+  const Undone undone = repair::undo(editor, tree);
+  print(options.format == "json" ? report::as_json(undone) : report::as_text(undone));
+  return undone.kept.empty() ? 0 : 1;
+}
+
+}  // namespace
+
+int fix(const Options& options) {
+  if ((options.apply || options.undo) && !may_change_files(options))
+    throw Error("--{} needs root; 'ibdoctor fix' shows what a job can do for itself", options.undo ? "undo" : "apply");
+  if (options.undo) return take_back(options);
+  auto [report, repairs] = options.apply ? carry_out(options) : survey(options);
+  if (!options.emit.empty()) {
+    const std::string root = options.root.empty() ? "" : std::filesystem::canonical(options.root).string();
+    print(options.emit == "sh" ? report::as_shell_script(repairs, root) : report::as_playbook(repairs, root));
+    return 0;
+  }
+  report.findings.clear();
+  for (Repair& repair : repairs) {
+    Severity& severity = repair.finding.severity;
+    if (repair.state == RepairState::pending) severity = std::min(severity, Severity::warning);
+    if (repair.state != RepairState::cleared) report.findings.push_back(repair.finding);
+  }
+  report.conclusion = conclusion_on(repairs, options);
+  print(options.format == "json" ? report::as_json(repairs, report)
+                                 : report::as_text(repairs, report, colour_of_output()));
+  return status_of(report);
+}
+
+}  // namespace ibdoctor::cli

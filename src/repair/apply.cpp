@@ -1,0 +1,148 @@
+#include "repair/apply.hpp"
+
+#include "repair/journal.hpp"
+#include "repair/plan.hpp"
+#include "sys/program.hpp"
+#include "util/error.hpp"
+
+namespace ibdoctor::repair {
+namespace {
+
+constexpr std::chrono::minutes k_command_patience{5};
+
+std::string journal_place(const sys::Tree& tree) {
+  return tree.resolve(k_journal_path).value_or(k_journal_path);
+}
+
+Journal load_journal(sys::Tree& tree) {
+  const auto text = tree.read(k_journal_path);
+  if (!text && tree.exists(k_journal_path)) throw Error("{} cannot be read", k_journal_path);
+  return text ? journal_in(*text) : Journal{};
+}
+
+void remove_empty_folders(const sys::Editor& editor, Strings folders) {
+  std::ranges::sort(folders, std::greater{});
+  for (const std::string& folder : folders) editor.remove_folder_if_empty(folder);
+}
+
+void enter_in_journal(const sys::Editor& editor, sys::Tree& tree, const Repairs& repairs) {
+  Journal journal = load_journal(tree);
+  const Strings own_folders = missing_folders(tree, journal_place(tree));
+  append(journal.folders, own_folders);
+  for (const Repair& repair : repairs) {
+    append(journal.files, repair.files);
+    append(journal.modes, repair.modes);
+    for (const FileChange& file : repair.files) append(journal.folders, file.new_folders);
+  }
+  try {
+    for (const std::string& folder : own_folders) editor.make_folder(folder);
+    editor.write(journal_place(tree), to_text(journal), 0600);
+  } catch (const Error& error) {
+    remove_empty_folders(editor, own_folders);
+    throw Error("{}; nothing was changed", error.what());
+  }
+}
+
+// Empty if it succeeded. Cron and some launchers leave the sbin folders off root's PATH.
+std::string failure_of(const sys::Tree& tree, Strings command) {
+  const std::string line = shell_line(command);
+  for (const char* folder : {"/usr/sbin/", "/sbin/"}) {
+    if (!has(command.front(), "/") && tree.exists(folder + command.front())) command.front().insert(0, folder);
+  }
+  sys::Program program(command);
+  program.close_input();
+  for (const sys::Deadline deadline = sys::Clock::now() + k_command_patience; program.await(deadline);) {
+  }
+  const int status = program.finish();
+  return status == 0 ? "" : fmt::format("'{}' ended with status {}: {}", line, status, program.complaint());
+}
+
+void change_files(const sys::Editor& editor, sys::Tree& tree, const Repair& repair) try {
+  for (const FileChange& file : repair.files) {
+    if (tree.read(file.path) != file.before) throw Error("{} has just been changed by somebody else", file.path);
+    for (const std::string& folder : file.new_folders) editor.make_folder(folder);
+    editor.write(file.path, file.after, file.mode);
+  }
+  for (const ModeChange& mode : repair.modes) editor.set_mode(mode.path, mode.after);
+} catch (const Error& error) {
+  throw Error("{}; 'ibdoctor fix --undo' takes back what was done so far", error.what());
+}
+
+// A link in a file's place counts as an edit.
+bool holds(sys::Tree& tree, const std::string& path, const std::optional<std::string>& text) {
+  return tree.resolve(path) == path && (text ? tree.read(path) == text : !tree.exists(path));
+}
+
+void undo_files(const sys::Editor& editor, sys::Tree& tree, const Journal& journal, Undone& undone) {
+  for (const FileChange& file : journal.files | std::views::reverse) {
+    editor.remove_draft(file.path);
+    if (!holds(tree, file.path, file.after)) continue;
+    file.before ? editor.restore(file.path, *file.before) : editor.remove(file.path);
+    add_once(undone.restored, file.path);
+  }
+  Strings judged;
+  for (const FileChange& file : journal.files) {
+    if (!contains(judged, file.path) && !holds(tree, file.path, file.before)) undone.kept.push_back(file.path);
+    judged.push_back(file.path);
+  }
+}
+
+void undo_modes(const sys::Editor& editor, sys::Tree& tree, const Journal& journal, Undone& undone) {
+  for (const ModeChange& mode : journal.modes | std::views::reverse) {
+    const auto file = tree.resolve(mode.path) == mode.path ? tree.status(mode.path) : std::nullopt;
+    if (!file || (file->st_mode & 07777U) != mode.after) continue;
+    editor.set_mode(mode.path, mode.before);
+    add_once(undone.restored, mode.path);
+  }
+}
+
+Strings remarks_after_undo(const sys::Tree& tree, const Journal& journal) {
+  const auto touched = [&](std::string_view part) {
+    return tree.live() && std::ranges::any_of(journal.files, [&](const auto& file) { return has(file.path, part); });
+  };
+  Strings remarks;
+  if (const std::string failure = touched("/systemd/") ? failure_of(tree, {"systemctl", "daemon-reload"}) : "";
+      !failure.empty())
+    remarks.push_back(failure);
+  if (touched("memlock")) remarks.emplace_back("Running daemons and sessions keep their limit until they start anew.");
+  if (touched("modules")) remarks.emplace_back("Modules stay loaded until the next boot.");
+  return remarks;
+}
+
+}  // namespace
+
+void apply(const sys::Editor& editor, sys::Tree& tree, Repairs& repairs) {
+  if (std::ranges::any_of(repairs, &Repair::changes_files)) enter_in_journal(editor, tree, repairs);
+  for (Repair& repair : repairs) {
+    change_files(editor, tree, repair);
+    for (const Strings& command : repair.commands) {
+      if (repair.reason.empty()) repair.reason = failure_of(tree, command);
+    }
+    repair.state = repair.reason.empty() ? RepairState::pending : RepairState::failed;
+  }
+}
+
+Undone undo(const sys::Editor& editor, sys::Tree& tree) {
+  Journal journal = load_journal(tree);
+  const std::string place = journal_place(tree);
+  editor.remove_draft(place);
+  Undone undone;
+  undo_files(editor, tree, journal, undone);
+  undo_modes(editor, tree, journal, undone);
+  remove_empty_folders(editor, journal.folders);
+  undone.remarks = remarks_after_undo(tree, journal);
+
+  std::erase_if(journal.files, [&](const FileChange& file) { return !contains(undone.kept, file.path); });
+  journal.modes.clear();
+  if (journal.files.empty()) {
+    editor.remove(place);
+    journal.folders.push_back(parent_of(place));
+    remove_empty_folders(editor, journal.folders);
+  } else {
+    editor.restore(place, to_text(journal));
+    undone.remarks.push_back(fmt::format("{} still holds what those files were. Delete it to forget them.", place));
+  }
+  return undone;
+}
+
+}  // namespace ibdoctor::repair

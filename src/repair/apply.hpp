@@ -1,0 +1,17 @@
+#pragma once
+
+#include "model/repair.hpp"
+#include "sys/editor.hpp"
+#include "sys/tree.hpp"
+
+// The editor and the tree must have the same root.
+namespace ibdoctor::repair {
+
+// Carries out the repairs that are `ready`, after entering them in the journal. Each becomes `pending`, or `failed` if
+// one of its commands does. A file that cannot be written throws an Error.
+void apply(const sys::Editor& editor, sys::Tree& tree, Repairs& repairs);
+
+// Takes back all that the journal holds, however far `apply` or an earlier `undo` came.
+Undone undo(const sys::Editor& editor, sys::Tree& tree);
+
+}  // namespace ibdoctor::repair

@@ -1,0 +1,72 @@
+#include "repair/journal.hpp"
+
+#include "model/codec.hpp"
+
+namespace ibdoctor {
+
+// These member names are the stored format: add to them, and never rename or remove one.
+IBDOCTOR_STORED(FileChange, path, before, after)
+IBDOCTOR_STORED(ModeChange, path, before, after)
+IBDOCTOR_STORED(Journal, files, modes, folders)
+
+namespace {
+
+constexpr int k_journal_schema = 1;
+
+// JSON holds only Unicode, and a file may hold any bytes.
+void percent_encode(std::string& text) {
+  std::string encoded;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    encoded += byte == '%' || byte >= 0x80 ? fmt::format("%{:02X}", byte) : std::string(1, letter);
+  }
+  text = std::move(encoded);
+}
+
+void percent_decode(std::string& text) {
+  std::string decoded;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const auto byte = text[index] == '%' ? leading_number<unsigned char>(text.substr(index + 1, 2), 16) : std::nullopt;
+    decoded += byte ? static_cast<char>(*byte) : text[index];
+    if (byte) index += 2;
+  }
+  text = std::move(decoded);
+}
+
+void for_texts(Journal& journal, void (*change)(std::string&)) {
+  for (FileChange& file : journal.files) {
+    change(file.path);
+    change(file.after);
+    if (file.before) change(*file.before);
+  }
+  for (ModeChange& mode : journal.modes) change(mode.path);
+  std::ranges::for_each(journal.folders, change);
+}
+
+}  // namespace
+
+std::string to_text(Journal journal) {
+  for_texts(journal, percent_encode);
+  return codec::dump(
+      {{"schema", k_journal_schema}, {"ibdoctor", IBDOCTOR_VERSION}, {"journal", codec::encode(journal)}});
+}
+
+Journal journal_in(std::string_view text) {
+  Journal journal;
+  int schema = 0;
+  try {
+    const codec::Json document = codec::parse(text);
+    schema = document.at("schema").get<int>();
+    if (schema <= k_journal_schema) codec::decode(document.at("journal"), journal);
+  } catch (const std::exception& error) {
+    throw Error("{} is damaged, so nothing was changed: {}", k_journal_path, codec::cause_of(error));
+  }
+  if (schema > k_journal_schema) {
+    throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", k_journal_path, schema,
+                k_journal_schema);
+  }
+  for_texts(journal, percent_decode);
+  return journal;
+}
+
+}  // namespace ibdoctor

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/repair.hpp"
+
+namespace ibdoctor {
+
+inline constexpr const char* k_journal_path = "/var/lib/ibdoctor/journal.json";
+
+// All that `fix --apply` has set out to change and `--undo` has not taken back, the oldest first.
+struct Journal {
+  std::vector<FileChange> files{};
+  std::vector<ModeChange> modes{};
+  Strings folders{};
+};
+
+std::string to_text(Journal journal);
+
+// Throws an Error that names the cause.
+Journal journal_in(std::string_view text);
+
+}  // namespace ibdoctor

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/repair.hpp"
+#include "report/text.hpp"
+
+namespace ibdoctor::report {
+
+// The lines of a unified diff.
+Strings diff_lines(const FileChange& change);
+
+std::string as_text(const Repairs& repairs, const Report& report, Colour colour);
+std::string as_text(const Undone& undone);
+
+}  // namespace ibdoctor::report

@@ -1,0 +1,114 @@
+#include "rules/repair/repairs.hpp"
+
+#include "rules/advice.hpp"
+#include "rules/diagnose.hpp"
+#include "rules/repair/installation.hpp"
+#include "rules/repair/limits.hpp"
+
+namespace ibdoctor::rules {
+namespace {
+
+bool sets_variables(const Finding& finding) {
+  return std::ranges::any_of(finding.fix,
+                             [](const FixStep& step) { return std::holds_alternative<SetVariable>(step); });
+}
+
+Findings causes_on(const Node& node) {
+  return filter(diagnose(node).findings, [](const Finding& finding) {
+    return finding.caused_by.empty() && finding.confidence != Confidence::possible;
+  });
+}
+
+// A bad setting shows only once the node would let a job use RDMA.
+Node as_if_repaired(Node node) {
+  node.subject.memlock = {k_unlimited, k_unlimited};
+  for (size_t index = 0; index < or_none(node.device_nodes).size(); ++index)
+    node.device_nodes->at(index).access = Access::allowed;
+  for (size_t index = 0; index < or_none(node.adapters).size(); ++index) {
+    for (Port& port : node.adapters->at(index).ports) port.probe.reset();
+  }
+  return node;
+}
+
+Findings modules_blocked_at_boot(const Node& node) {
+  Findings findings;
+  for (const auto& [module, block] : node.system.modules.blocked) {
+    if (!is_one_of(module, {"ib_uverbs", "rdma_ucm"})) continue;
+    findings.push_back({.id = "kernel-module-missing",
+                        .severity = module == "ib_uverbs" ? Severity::error : Severity::warning,
+                        .scope = Scope::node,
+                        .summary = fmt::format("the kernel module {} will not be loaded", module),
+                        .evidence = {block},
+                        .effect = module == "ib_uverbs" ? "no program can use the adapters" : k_without_rdma_cm,
+                        .fix = load_module(node.system, module)});
+  }
+  return findings;
+}
+
+Findings faults_of_node(const Node& node) {
+  const bool stands_in = node.subject.kind == SubjectKind::user && node.subject.scheduler == Scheduler::none;
+  Findings findings = filter(causes_on(node), [&](const Finding& finding) {
+    return !sets_variables(finding) && !(stands_in && finding.id == "memlock-limited");
+  });
+  if (node.starters.image) append(findings, modules_blocked_at_boot(node));
+  for (const Finding& finding : node.subject.container.empty() ? limits_of_starters(node) : Findings{}) {
+    const auto repairs_the_same = [&](const Finding& known) { return contains(known.fix, finding.fix.front()); };
+    if (std::ranges::none_of(findings, repairs_the_same)) findings.push_back(finding);
+  }
+  return findings;
+}
+
+// Only a daemon that is known to lose no work by it may be restarted.
+void guard_restarts(const Node& node, std::vector<Action>& actions, Fix& by_hand) {
+  std::erase_if(actions, [&](const Action& action) {
+    const auto* step = std::get_if<RunCommand>(&action);
+    if (step == nullptr || !step->restarts_daemon) return false;
+    const Service* service = first_where(node.starters.services, [&](const Service& one) {
+      return contains(step->command, one.unit) || contains(step->command, one.script);
+    });
+    // A unit whose daemon was started by hand would start a second one.
+    const bool is_in_charge =
+        service != nullptr && service->running && (service->unit.empty() || service->running->unit == service->unit);
+    if (is_in_charge && !service->restart_ends_work) return false;
+    if (service != nullptr && !service->running) return true;
+    by_hand.emplace_back(ByHand{is_in_charge ? "a restart would end running jobs or containers; when there are none"
+                                             : "when nothing that it has started must go on, restart the daemon",
+                                shell_line(step->command)});
+    return true;
+  });
+}
+
+Fix with_guarded_restarts(const Node& node, const Fix& fix) {
+  Fix guarded;
+  Fix by_hand;
+  for (FixStep step : fix) {
+    if (auto* manual = std::get_if<ByHand>(&step)) guard_restarts(node, manual->automated, by_hand);
+    std::vector<Action> command;
+    if (const auto* run = std::get_if<RunCommand>(&step)) command = {*run};
+    guard_restarts(node, command, by_hand);
+    if (!std::holds_alternative<RunCommand>(step) || !command.empty()) guarded.push_back(step);
+  }
+  append(guarded, by_hand);
+  return guarded;
+}
+
+}  // namespace
+
+Repairs wanted_repairs(const Node& node, Reach reach) {
+  Repairs repairs;
+  for (Finding& finding : faults_of_node(node)) {
+    finding.fix = with_guarded_restarts(node, finding.fix);
+    repairs.push_back(node.subject.container.empty() || finding.id == "provider-missing"
+                          ? Repair{finding}
+                          : Repair{finding, RepairState::manual, "it cannot be repaired from inside a container"});
+  }
+  for (Finding& finding : filter(causes_on(as_if_repaired(node)), sets_variables)) {
+    if (reach == Reach::installation) finding.fix = in_installation(node, finding.fix);
+    repairs.push_back({finding});
+  }
+  for (Repair& repair : repairs) repair.finding.hosts = split(node.host);
+  std::erase_if(repairs, [&](const Repair& repair) { return contains(node.site.ignore, repair.finding.id); });
+  return repairs;
+}
+
+}  // namespace ibdoctor::rules
