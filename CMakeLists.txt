@@ -3,6 +3,8 @@ project(ibdoctor VERSION 0.1.0 LANGUAGES CXX)
 
 option(IBDOCTOR_TESTS "Build the tests" OFF)
 option(IBDOCTOR_WERROR "Treat warnings as errors" OFF)
+option(IBDOCTOR_SANITIZE "Build with sanitizers, and the fuzzer; needs Clang" OFF)
+option(IBDOCTOR_OLD_GLIBC "Link this system's static libraries against an older glibc" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -42,6 +44,11 @@ target_compile_options(settings INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wco
 target_link_libraries(settings INTERFACE fmt::fmt-header-only CLI11::CLI11 nlohmann_json::nlohmann_json
   ${RE2_LIBRARY} ${HS_LIBRARY} ${ELF_LIBRARY} ${INIH_LIBRARY} ${NL_LIBRARY} ${ZLIB_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})
 
+if(IBDOCTOR_SANITIZE)
+  target_compile_options(settings INTERFACE -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all)
+  target_link_options(settings INTERFACE -fsanitize=address,undefined,fuzzer-no-link)
+endif()
+
 add_library(core STATIC)
 target_link_libraries(core PUBLIC settings)
 foreach(folder util model sys verbs collect logs stacks rules cluster repair report cli)
@@ -56,8 +63,17 @@ include(cmake/embed_signatures.cmake)
 add_executable(ibdoctor src/main.cpp)
 target_link_libraries(ibdoctor PRIVATE core)
 target_link_options(ibdoctor PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
-install(TARGETS ibdoctor)
+if(IBDOCTOR_OLD_GLIBC)
+  target_sources(ibdoctor PRIVATE cmake/old_glibc.cpp)
+endif()
+
+include(cmake/install.cmake)
 
 if(IBDOCTOR_TESTS)
   add_subdirectory(tests/unit)
+  # Only the sanitizers' build makes it, but every build with tests describes it to clang-tidy.
+  add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/targets.cpp)
+  target_link_libraries(fuzzer PRIVATE core)
+  target_compile_definitions(fuzzer PRIVATE IBDOCTOR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()

@@ -3,7 +3,7 @@ PYTEST ?= $(if $(wildcard /usr/bin/pytest-3),/usr/bin/pytest-3,pytest)
 PYTHON ?= $(if $(wildcard /usr/bin/python3),/usr/bin/python3,python3)
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING
 
-.PHONY: all run test lab lab-full lab-shell lab-up lab-down lab-needs bench lint format clean
+.PHONY: all run test sanitize fuzz package package-test lab lab-full lab-shell lab-up lab-down lab-needs bench lint format clean
 
 all:
 	@scripts/need build
@@ -19,6 +19,26 @@ test:
 	@cmake --build build
 	build/tests/unit/unit_tests --gtest_brief=1
 	$(PYTEST) -q tests/cli
+
+sanitize:
+	@scripts/need build test sanitize
+	@cmake -S . -B build-sanitize -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only -w' -DIBDOCTOR_SANITIZE=ON -DIBDOCTOR_TESTS=ON
+	@cmake --build build-sanitize --target unit_tests fuzzer
+	build-sanitize/tests/unit/unit_tests --gtest_brief=1
+	$(PYTHON) tests/fuzz/fuzz.py 0
+
+SECONDS_EACH ?= 120
+fuzz: sanitize
+	$(PYTHON) tests/fuzz/fuzz.py $(SECONDS_EACH) $(ONLY)
+
+package:
+	@scripts/need build package
+	scripts/package
+
+package-test: package
+	@scripts/need lab
+	$(PYTEST) -v tests/package
 
 # IBDOCTOR names an executable to try instead of building one.
 lab-needs: $(if $(IBDOCTOR),,all)
@@ -45,9 +65,10 @@ lint:
 	@$(CONFIGURE) -DIBDOCTOR_TESTS=ON
 	scripts/lint
 
-format:
+format: all
 	@scripts/need lint
+	build/ibdoctor manual rules >docs/rules.md
 	scripts/lint --fix
 
 clean:
-	rm -rf build
+	rm -rf build build-sanitize build-package

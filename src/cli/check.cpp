@@ -1,16 +1,22 @@
 #include "cli/common.hpp"
+#include "report/monitoring.hpp"
 #include "rules/diagnose.hpp"
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
 
-int check(const Options& options) {
-  Node node = load_node(options);
-  node.site.ignore = ignored_rules(options, node.site);
+int check(const Options& options) try {
+  const Node node = load_node(options);
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
   Report report = rules::diagnose(node);
   report.with_reasons = options.why;
-  return deliver(report, options);
+  if (options.format == "text" || options.format == "json") return deliver(report, options);
+  print(options.format == "nagios" ? report::as_nagios(report) : report::as_prometheus(report));
+  return status_of(report);
+} catch (const Error& error) {
+  if (options.format != "nagios") throw;
+  print(report::as_nagios_failure(error.what()));  // Nagios reads only standard output
+  return k_could_not_run;
 }
 
 }  // namespace ibdoctor::cli

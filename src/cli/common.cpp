@@ -46,7 +46,9 @@ Node load_node(const Options& options, collect::Request request) {
   if (options.no_probe) request.groups.erase(collect::Group::probe);
   request.fabric = options.fabric;
   sys::Tree tree = tree_of(options);
-  return collect::gather(tree, request);
+  Node node = collect::gather(tree, request);
+  node.site.ignore = ignored_rules(options, node.site);
+  return node;
 }
 
 Strings ignored_rules(const Options& options, const Site& site) {

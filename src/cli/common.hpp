@@ -3,6 +3,7 @@
 #include "cli/options.hpp"
 #include "collect/collect.hpp"
 #include "model/report.hpp"
+#include "report/manual.hpp"
 #include "report/text.hpp"
 #include "rules/rule.hpp"
 
@@ -11,7 +12,7 @@ namespace ibdoctor::cli {
 // The live host, or that of --root.
 sys::Tree tree_of(const Options& options);
 
-// The facts of the live host, of --root or of --from, with --stack applied.
+// The facts of the live host, of --root or of --from, with --stack and --ignore applied.
 Node load_node(const Options& options, collect::Request request = {});
 
 // What the options change in a node that was read elsewhere.
@@ -19,6 +20,7 @@ std::function<void(Node&)> adjustments(const Options& options);
 
 // Throws an Error that suggests the nearest id.
 const rules::Rule& rule_named(const std::string& id);
+std::vector<report::RulePage> rule_pages();
 
 // Those of the site and of --ignore.
 Strings ignored_rules(const Options& options, const Site& site);

@@ -13,9 +13,7 @@ Node node_to_compare(Options options, const std::string& snapshot) {
   options.from = snapshot;
   collect::Request request;
   request.groups.insert(collect::Group::packages);
-  Node node = load_node(options, request);
-  node.site.ignore = ignored_rules(options, node.site);
-  return node;
+  return load_node(options, request);
 }
 
 Comparison comparison_for(const Options& options) {

@@ -33,13 +33,14 @@ Survey survey(const Options& options) {
   const Strings only = map_to(options.only, [](const std::string& id) { return std::string(rule_named(id).id); });
   collect::Request request;
   request.groups.insert(collect::Group::starters);
-  Node node = load_node(options, request);
-  node.site.ignore = ignored_rules(options, node.site);
+  const Node node = load_node(options, request);
   const bool emits = !options.emit.empty();
   Repairs wanted =
       rules::wanted_repairs(node, may_change_files(options) || emits ? rules::Reach::installation : rules::Reach::job);
   Report report = rules::diagnose(node);
-  if (node.starters.image) report.remarks = {"Judged as an image: from its units, limits, modules and udev rules."};
+  if (node.starters.image)
+    report.remarks = {
+        "Judged as an image, from its units, limits, modules and udev rules. MPI's settings need a running node."};
   Strings notes;
   std::erase_if(wanted, [&](const Repair& repair) {
     if (!only.empty()) return !contains(only, repair.finding.id);

@@ -43,6 +43,7 @@ struct Options {
   size_t fan_out = 64;
   bool ping = false;
   bool yes = false;
+  bool redact = false;
   bool apply = false;
   bool undo = false;
   bool unsafe = false;
@@ -64,6 +65,8 @@ int check_cluster(const Options& options);
 int diff(const Options& options);
 int snapshot(const Options& options);
 int fix(const Options& options);
+int health(const Options& options);
+int manual(const Options& options);
 int list_rules(const Options& options);
 
 }  // namespace ibdoctor::cli

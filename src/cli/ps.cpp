@@ -22,7 +22,6 @@ Node facts_of(const Activity& process, const Options& options) {
   Node node = load_node(
       about, {.groups = {Group::providers, Group::software, Group::origins, Group::stacks}, .pid = process.pid});
   node.launch = {};  // it did start
-  node.site.ignore = ignored_rules(options, node.site);
   return node;
 }
 
@@ -43,7 +42,6 @@ void conclude(const std::vector<Flow>& flows, Report& report) {
 
 int ps(const Options& options) {
   const Node node = load_node(options, {.groups = {}, .as_itself = true});
-  ignored_rules(options, node.site);  // a mistyped id is refused before the wait
   const std::chrono::duration<double> interval(options.watch);
   const std::vector<Flow> flows =
       rules::judge_traffic(node, collect::observe(node, map_to(options.operands, pid_in), interval));

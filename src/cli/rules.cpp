@@ -5,6 +5,13 @@
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
+namespace {
+
+report::RulePage page_of(const rules::Rule* rule) {
+  return {std::string(rule->id), rule->scope, std::string(rule->title), std::string(trim(rule->page))};
+}
+
+}  // namespace
 
 const rules::Rule& rule_named(const std::string& id) {
   if (const rules::Rule* rule = rules::find_rule(id)) return *rule;
@@ -13,14 +20,14 @@ const rules::Rule& rule_named(const std::string& id) {
   throw Error("there is no rule '{}'; {}", id, guess ? "did you mean " + *guess + "?" : "'ibdoctor rules' lists them");
 }
 
+std::vector<report::RulePage> rule_pages() {
+  return map_to(rules::catalog(), page_of);
+}
+
 int list_rules(const Options& options) {
-  const auto page_of = [](const rules::Rule* rule) {
-    return report::RulePage{std::string(rule->id), rule->scope, std::string(rule->title),
-                            std::string(trim(rule->page))};
-  };
   const bool all = options.operands.empty();
-  const auto pages = all ? map_to(rules::catalog(), page_of)
-                         : map_to(options.operands, [&](const auto& id) { return page_of(&rule_named(id)); });
+  const auto pages =
+      all ? rule_pages() : map_to(options.operands, [&](const auto& id) { return page_of(&rule_named(id)); });
   if (options.format == "json") {
     print(report::as_json(pages));
   } else if (all) {

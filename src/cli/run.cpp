@@ -63,6 +63,14 @@ std::string for_eval(const Plan& plan) {
   return text;
 }
 
+// Slurm takes all after the "=" as the value.
+std::string for_task_prolog(const Plan& plan) {
+  std::string text;
+  for (const SetVariable& variable : plan.variables)
+    text += printable(fmt::format("export {}={}", variable.name, *variable.value)) + "\n";
+  return text;
+}
+
 int start(const Options& options, const Plan& plan) {
   if (plan.memlock) sys::set_soft_memlock(*plan.memlock);
   for (const SetVariable& variable : plan.variables) setenv(variable.name.c_str(), variable.value->c_str(), 1);
@@ -86,7 +94,11 @@ int run(const Options& options) {
   const bool speaks = local_rank_of(node.subject.environment).value_or(0) == 0;
   const Report cause = !plan.can_use_rdma && (speaks || options.dry_run) ? cause_of_refusal(options, node) : Report{};
   if (speaks) tell(node, plan, cause, refuses);
-  if (options.dry_run) print(options.format == "json" ? report::as_json(plan, cause) : refuses ? "" : for_eval(plan));
+  if (options.dry_run && options.format == "json") {
+    print(report::as_json(plan, cause));
+  } else if (options.dry_run && !refuses) {
+    print(options.format == "prolog" ? for_task_prolog(plan) : for_eval(plan));
+  }
   if (refuses && !speaks && !options.dry_run) std::this_thread::sleep_for(k_head_start);
   return refuses ? k_refused : options.dry_run ? 0 : start(options, plan);
 }

@@ -2,6 +2,7 @@
 
 #include "cli/common.hpp"
 #include "cluster/gather.hpp"
+#include "model/redact.hpp"
 #include "model/variables.hpp"
 #include "sys/file.hpp"
 
@@ -14,6 +15,7 @@ int snapshot(const Options& options) {
   Node node = load_node(options, request);
   node.site.variables = settings_in(node.site.variables);
   for (auto& [pattern, variables] : node.site.variables_by_adapter) variables = settings_in(variables);
+  if (options.redact) redact(node);
   if (options.framed) {
     // What `cluster` started this with says nothing about how a job is started.
     if (parse_launch_line(options.launch_line, "").command.empty()) node.launch = {.program = node.launch.program};

@@ -6,6 +6,7 @@
 #include "model/snapshot.hpp"
 #include "sys/socket.hpp"
 #include "util/error.hpp"
+#include "util/lists.hpp"
 
 // A frame is hexadecimal digits between braces: the sender (16), its number (5), their count (5), data, a CRC (8).
 namespace ibdoctor::cluster {
@@ -81,14 +82,19 @@ void FrameReader::close_frame(const std::string& label, std::vector<Packed>& who
   std::string last = std::move(beginnings.back());
   beginnings.pop_back();
   if (accept(last, label, whole)) return;
-  for (auto other = beginnings.begin(); other != beginnings.end(); ++other) {
-    const size_t lacking = k_frame_size - other->size();
-    if (lacking > last.size() || !accept(*other + last.substr(last.size() - lacking), label, whole)) continue;
-    beginnings.erase(other);
-    last.resize(last.size() - lacking);
-    if (last.starts_with('{')) beginnings.push_back(last);
-    return;
-  }
+  std::string frame;
+  Strings left_over;
+  std::erase_if(beginnings, [&](const std::string& other) {
+    const size_t lacking = k_frame_size - other.size();
+    if (lacking > last.size()) return false;
+    const std::string joined = other + last.substr(last.size() - lacking);
+    if (joined != frame && !accept(joined, label, whole)) return false;
+    frame = joined;
+    if (last.size() > lacking && last.starts_with('{')) left_over.push_back(last.substr(0, last.size() - lacking));
+    // A few digits may fit by chance and be another sender's, so every reading of them is kept.
+    return other.size() > k_sender_digits / 2;
+  });
+  for (const std::string& beginning : left_over) add_once(beginnings, beginning);
 }
 
 bool FrameReader::accept(std::string_view frame, const std::string& label, std::vector<Packed>& whole) {

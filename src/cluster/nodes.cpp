@@ -37,11 +37,9 @@ Strings nodes_in_set(const std::string& node_set) {
 
 Strings nodes_in_file(const std::string& path) {
   const std::string text = sys::read_named_file(path, k_largest_host_file);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("{} is UTF-16; save it as UTF-8", path);
   std::set<std::string> patterns;
   size_t number = 0;
-  for (const std::string_view line :
-       lines_of(text.starts_with("\xef\xbb\xbf") ? std::string_view(text).substr(3) : text)) {
+  for (const std::string_view line : lines_of(utf8_text(text, path))) {
     const std::string origin = fmt::format("{}:{}", path, ++number);
     const Strings words = split(cut(line, "#").first, " \t\r\"'");
     // After the name come "slots=4", or Grid Engine's "4 all.q@node UNDEFINED".

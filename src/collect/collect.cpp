@@ -68,7 +68,8 @@ void read_starters(sys::Tree& tree, const Environment& environment, const Subjec
   starters.login = login_of(tree, node, starters.image ? default_memlock(tree) : own.memlock);
   starters.slurm_conf = slurm_conf(tree, environment);
   starters.propagation = propagation_line(tree, environment);
-  if (starters.image && or_none(node.device_nodes).empty()) node.device_nodes = device_nodes_at_boot(tree, node);
+  starters.nodes_at_boot = device_nodes_at_boot(tree, node);
+  if (starters.image && or_none(node.device_nodes).empty()) node.device_nodes = starters.nodes_at_boot;
 }
 
 // A missing provider is left for the probe to confirm: it sees what the loader really finds.

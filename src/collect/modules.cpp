@@ -20,27 +20,31 @@ void add_rdma_modules(std::string_view table, Strings& names) {
   }
 }
 
-std::map<std::string, Evidence> blocked_modules(sys::Tree& tree) {
-  std::map<std::string, Evidence> blocked;
+Modules blocked_modules(sys::Tree& tree) {
+  Modules modules;
+  const auto block = [&](const std::string& name, const Evidence& line) {
+    if (!is_rdma_module(name)) return;
+    if (modules.blocked.contains(name)) modules.also_blocked.emplace(name, modules.blocked[name]);
+    modules.blocked[name] = line;
+  };
   for (const Evidence& line : config_lines(tree, drop_in_files(tree, "modprobe.d", ".conf"))) {
     const Strings words = split(line.text);
     const bool replaced =
         words.size() == 3 && words[0] == "install" && is_one_of(base_name(words[2]), {"true", "false"});
-    if (replaced || (words.size() == 2 && words[0] == "blacklist")) blocked[module_name(words[1])] = line;
+    if (replaced || (words.size() == 2 && words[0] == "blacklist")) block(module_name(words[1]), line);
   }
   for (const std::string& option : split(tree.value("/proc/cmdline"))) {
     const auto [key, names] = cut(option, "=");
     if (!is_one_of(key, {"module_blacklist", "modprobe.blacklist"})) continue;
-    for (const std::string& name : split(names, ",")) blocked[module_name(name)] = {option, "/proc/cmdline"};
+    for (const std::string& name : split(names, ",")) block(module_name(name), {option, "/proc/cmdline"});
   }
-  std::erase_if(blocked, [](const auto& entry) { return !is_rdma_module(entry.first); });
-  return blocked;
+  return modules;
 }
 
 }  // namespace
 
 Modules read_modules(sys::Tree& tree, const std::string& kernel) {
-  Modules modules{.blocked = blocked_modules(tree)};
+  Modules modules = blocked_modules(tree);
   if (const auto table = tree.read("/proc/modules")) {
     add_rdma_modules(*table, modules.loaded.emplace());
     // A module that is built into the kernel shows only by what it provides.

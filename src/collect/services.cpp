@@ -39,60 +39,88 @@ std::string unit_file(sys::Tree& tree, const std::string& unit) {
   return "";
 }
 
-// Provisioning often enables an image's units only when a node boots.
-bool starts_at_boot(sys::Tree& tree, const Node& node, const std::string& unit) {
-  const std::string link = "/etc/systemd/system/multi-user.target.wants/" + unit;
-  return !unit_file(tree, unit).empty() && (node.starters.image || !tree.link_name(link).empty());
-}
-
-// Returns whether stopping the unit signals the daemon alone.
-bool read_unit(sys::Tree& tree, const Node& node, const Daemon& daemon, Service& service) {
-  const Strings units = split(daemon.units);
-  const auto* enabled = first_where(units, [&](const std::string& unit) { return starts_at_boot(tree, node, unit); });
-  if (enabled != nullptr) service.unit = *enabled;
-  // One that was started by hand sits in the unit of that login, or of cron.
-  if (const std::string own = service.running ? service.running->unit : ""; contains(units, own)) service.unit = own;
-  const std::string file = service.unit.empty() ? "" : unit_file(tree, service.unit);
-  if (file.empty()) return false;
-  Strings paths{file};
-  append(paths, drop_in_files(tree, "systemd/system/service.d", ".conf"));
-  append(paths, drop_in_files(tree, fmt::format("systemd/system/{}.d", service.unit), ".conf"));
-  const std::vector<Evidence> lines = config_lines(tree, paths);
-  const auto limit = last_value(lines, "LimitMEMLOCK");
-  service.at_boot = limit ? systemd_limit(limit->text) : default_memlock(tree);
-  service.at_boot_source = limit ? limit->source : file;
-  return last_value(lines, "KillMode").value_or(Evidence{}).text == "process";
-}
-
-// Such a script names it as /etc/sysconfig/slurm or /etc/default/$NAME.
-std::string settings_file_of(const std::vector<Evidence>& script, const std::string& name) {
-  for (const Evidence& line : script) {
-    for (const std::string& word : split(line.text, " \t;=\"'")) {
-      if (!is_one_of(parent_of(word), {"/etc/sysconfig", "/etc/default"})) continue;
-      if (has(word, "$")) return parent_of(word) + "/" + name;
-      if (name.starts_with(base_name(word)) || base_name(word).starts_with(name)) return word;
+// Those of the names that a folder has, whole or with a part of the site's, as in "sgeexecd.p6444".
+Strings entries_named(sys::Tree& tree, const Strings& folders, std::string_view names, std::string_view ending) {
+  Strings paths;
+  for (const std::string& name : split(names)) {
+    for (const std::string& folder : folders) {
+      append(paths, filter(tree.files_in(folder, ending), [&](const std::string& path) {
+               return cut(base_name(path), ".").first == cut(name, ".").first && !has(path, ".rpm") &&
+                      !has(path, ".dpkg");
+             }));
     }
+  }
+  return paths;
+}
+
+// Provisioning often enables an image's units only when a node boots.
+std::string unit_at_boot(sys::Tree& tree, const Node& node, const Daemon& daemon) {
+  const Strings folders = node.starters.image ? split("/etc/systemd/system /usr/lib/systemd/system /lib/systemd/system")
+                                              : Strings{"/etc/systemd/system/multi-user.target.wants"};
+  for (const std::string& path : entries_named(tree, folders, daemon.units, ".service")) {
+    if (!unit_file(tree, base_name(path)).empty()) return base_name(path);
   }
   return "";
 }
 
-void read_init_script(sys::Tree& tree, const Daemon& daemon, Service& service) {
-  for (const std::string& name : split(daemon.scripts)) {
-    for (const char* folder : {"/etc/rc.d/init.d/", "/etc/init.d/"}) {
-      if (tree.exists(folder + name)) service.script = folder + name;
+// Returns whether stopping the unit signals the daemon alone.
+bool read_unit(sys::Tree& tree, const Node& node, const Daemon& daemon, const std::string& script, Service& service) {
+  service.unit = unit_at_boot(tree, node, daemon);
+  // One that was started by hand sits in the unit of that login, or of cron.
+  if (service.running && daemon.has_unit(service.running->unit)) service.unit = service.running->unit;
+  // systemd makes a unit of each init script that has none.
+  const std::string made = base_name(script) + ".service";
+  if (service.unit.empty() && node.starters.image && node.system.systemd == true && !script.empty() &&
+      tree.link_name("/etc/systemd/system/" + made).empty())
+    service.unit = made;
+  if (service.unit.empty()) return false;
+  const std::string file = unit_file(tree, service.unit);
+  if (file.empty() && (script.empty() || has(tree.value(script), "ulimit"))) return false;
+  Strings paths = file.empty() ? Strings{} : Strings{file};
+  append(paths, drop_in_files(tree, "systemd/system/service.d", ".conf"));
+  append(paths, drop_in_files(tree, fmt::format("systemd/system/{}.d", service.unit), ".conf"));
+  const std::vector<Evidence> lines = config_lines(tree, paths);
+  const auto limit = last_value(lines, "LimitMEMLOCK");
+  service.is_set = limit.has_value();
+  service.at_boot = limit ? systemd_limit(limit->text) : default_memlock(tree);
+  service.at_boot_source = limit ? limit->source : file.empty() ? script : file;
+  return last_value(lines, "KillMode").value_or(Evidence{}).text == "process";
+}
+
+// An init script names it as /etc/sysconfig/slurm or /etc/default/$NAME.
+std::string settings_file_in(const std::string& line, const std::string& name) {
+  for (const std::string& word : split(line, " \t;=\"'")) {
+    if (!is_one_of(parent_of(word), {"/etc/sysconfig", "/etc/default"})) continue;
+    if (has(word, "$")) return parent_of(word) + "/" + name;
+    if (name.starts_with(base_name(word)) || base_name(word).starts_with(name)) return word;
+  }
+  return "";
+}
+
+bool take_ulimit(const Evidence& line, Service& service) {
+  const Strings words = split(cut(line.text, "ulimit ").second, " \t;");
+  const auto flag =
+      std::ranges::find_if(words, [](const auto& word) { return word.starts_with('-') && has(word, "l"); });
+  const auto bytes = words.end() - flag > 1 ? limit_value(flag[1], 1024) : std::nullopt;
+  if (!bytes) return false;
+  service.at_boot = {*bytes, *bytes};
+  service.at_boot_source = line.source;
+  return service.is_set = true;
+}
+
+void read_init_script(sys::Tree& tree, const std::string& script, Service& service) {
+  service.script = service.at_boot_source = script;
+  service.at_boot = k_kernel_memlock;
+  for (const Evidence& line : config_lines(tree, {script})) {
+    // What the script sets after reading its settings file beats that file.
+    if (take_ulimit(line, service)) service.settings_file.clear();
+    if (const std::string file = settings_file_in(line.text, base_name(script)); !file.empty()) {
+      service.settings_file = file;
+      for (const Evidence& setting : config_lines(tree, {file})) take_ulimit(setting, service);
     }
   }
-  if (service.script.empty()) return;
-  service.settings_file = settings_file_of(config_lines(tree, {service.script}), base_name(service.script));
-  if (service.settings_file.empty()) return;
-  service.at_boot = k_kernel_memlock;
-  service.at_boot_source = service.script;
-  for (const Evidence& line : config_lines(tree, {service.script, service.settings_file})) {
-    const Strings words = split(line.text, " \t;");
-    if (words.size() < 3 || words[0] != "ulimit" || !has(words[words.size() - 2], "l")) continue;
-    if (const auto bytes = limit_value(words.back(), 1024)) service.at_boot = {*bytes, *bytes};
-    service.at_boot_source = line.source;
-  }
+  // It may read files that are not known here.
+  if (service.running && service.settings_file.empty() && !service.is_set) service.at_boot.reset();
 }
 
 // With PAM, sshd's sessions take their limit from limits.d. Docker may have a limit for containers of its own.
@@ -123,11 +151,15 @@ std::vector<Service> read_services(sys::Tree& tree, const Node& node) {
   for (const Daemon& daemon : k_daemons) {
     Service service{.name = std::string(daemon.name)};
     if (const Process* running = named(node.system.daemons, daemon.name)) service.running = *running;
-    bool signalled_alone = node.system.systemd != false && read_unit(tree, node, daemon, service);
-    if (service.unit.empty() && node.system.systemd != true) {
-      read_init_script(tree, daemon, service);
+    const Strings scripts = entries_named(tree, {"/etc/init.d", "/etc/rc.d/init.d"}, daemon.scripts, "");
+    const std::string script = scripts.empty() ? "" : scripts.front();
+    bool signalled_alone = node.system.systemd != false && read_unit(tree, node, daemon, script, service);
+    if (service.unit.empty() && !script.empty() && node.system.systemd != true) {
+      read_init_script(tree, script, service);
       signalled_alone = daemon.name == "sshd";
     }
+    // Unlike Torque's, the pbs_mom of OpenPBS and PBS Pro is started with a limit that its own scripts lift.
+    if (daemon.scheduler == Scheduler::pbs && tree.exists("/etc/pbs.conf")) service.at_boot.reset();
     const bool is_installed = !service.unit.empty() || (node.starters.image && !service.script.empty());
     if ((!service.running && !is_installed) || !passes_limit_on(tree, daemon)) continue;
     service.restart_ends_work = !(signalled_alone && daemon.workers_survive) &&

@@ -1,10 +1,9 @@
 #include "collect/site_file.hpp"
 
-#include <toml++/toml.h>
-
 #include "model/fabric.hpp"
 #include "model/node_set.hpp"
 #include "util/error.hpp"
+#include "util/toml.hpp"
 
 namespace ibdoctor::collect {
 namespace {
@@ -115,10 +114,9 @@ class SiteReader {
 
 Site parse_site_file(std::string_view text, const std::string& path, const std::string& host) {
   SiteReader reader;
+  const toml::table file = parse_toml(text, path);
   try {
-    return reader.read(toml::parse(text), path, host);
-  } catch (const toml::parse_error& error) {
-    throw Error("{}:{}: {}", path, error.source().begin.line, error.description());
+    return reader.read(file, path, host);
   } catch (const Error& error) {
     throw Error("{}:{} {}", path, reader.place(), error.what());
   }

@@ -39,7 +39,15 @@ std::vector<Evidence> read_udev_rules(sys::Tree& tree) {
     return path.starts_with("/etc") || path.starts_with("/run") ||
            mentions_any(base_name(path), {"rdma", "-ib", "infiniband", "psm", "hfi", "ipath", "default"});
   });
-  return filter(config_lines(tree, files), [](const Evidence& line) {
+  std::vector<Evidence> rules;
+  for (const Evidence& line : config_lines(tree, files)) {
+    if (rules.empty() || !rules.back().text.ends_with('\\')) {
+      rules.push_back(line);
+    } else {
+      rules.back().text.replace(rules.back().text.size() - 1, 1, line.text);
+    }
+  }
+  return filter(rules, [](const Evidence& line) {
     return mentions_any(line.text, {"MODE", "GROUP"}) &&
            mentions_any(line.text, {"infiniband", "uverbs", "rdma_cm", "ucm", "umad", "issm", "ipath", "hfi1"});
   });

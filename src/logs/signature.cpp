@@ -1,10 +1,9 @@
 #include "logs/signature.hpp"
 
-#include <toml++/toml.h>
-
 #include "logs/keywords.hpp"
 #include "logs/signature_files.hpp"
 #include "util/error.hpp"
+#include "util/toml.hpp"
 
 namespace ibdoctor::logs {
 namespace {
@@ -65,8 +64,8 @@ Signature signature_of(const toml::table& message, const std::string& program) {
 std::vector<Signature> parse_signatures(std::string_view toml, const std::string& name, const Verify& verify) {
   std::vector<Signature> signatures;
   toml::source_index line = 1;
+  const toml::table file = parse_toml(toml, name);
   try {
-    const toml::table file = toml::parse(toml);
     const toml::array* messages = file["message"].as_array();
     if (messages == nullptr || !messages->is_array_of_tables()) throw Error("there is no [[message]]");
     for (const toml::node& message : *messages) {
@@ -75,8 +74,6 @@ std::vector<Signature> parse_signatures(std::string_view toml, const std::string
       signature.symptom.generic = file["generic"].value_or(false);
       if (verify) verify(signature);
     }
-  } catch (const toml::parse_error& error) {
-    throw Error("{}:{}: {}", name, error.source().begin.line, error.description());
   } catch (const Error& error) {
     throw Error("{}:{}: {}", name, line, error.what());
   }

@@ -91,7 +91,7 @@ inline std::string dump(const Json& json) {
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-// Throws an Error for more than 32 levels of nesting, and nlohmann's exceptions for bad syntax.
+// Throws an Error for a document beyond the limits of size and nesting, and nlohmann's exceptions for bad syntax.
 Json parse(std::string_view text);
 
 // Without the library's own code for it.

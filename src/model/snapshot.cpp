@@ -1,53 +1,8 @@
 #include "model/snapshot.hpp"
 
-#include "model/codec.hpp"
+#include "model/stored.hpp"
 
 namespace ibdoctor {
-
-// These member names are the stored format: add to them, and never rename or remove one.
-IBDOCTOR_STORED(Probe, step, ending, error, detail)
-IBDOCTOR_STORED(Card, address, id, driver, infiniband)
-IBDOCTOR_STORED(Site, source, ignore, fabric, rate, active_ports, mtu, variables, variables_by_adapter)
-IBDOCTOR_STORED(RegistrationTable, module, entries, bytes_per_entry)
-IBDOCTOR_STORED(Gpu, peer_memory, open_driver)
-IBDOCTOR_STORED(SharedMemory, writable, size, free, ptrace_scope)
-IBDOCTOR_STORED(Gid, index, value, roce_version, interface)
-IBDOCTOR_STORED(Port, number, state, physical_state, link, gbps, lanes, lid, sm_lid, gids, pkeys, counters, rises, mtu,
-                probe, interfaces)
-IBDOCTOR_STORED(PciLink, lanes, gigatransfers)
-IBDOCTOR_STORED(Pci, address, numa_node, current, capable, virtual_function)
-IBDOCTOR_STORED(Adapter, name, source, driver, driver_version, model, board_id, firmware, guid, iwarp, verbs_node, pci,
-                ports)
-IBDOCTOR_STORED(Interface, name, ipoib, up, mtu, addresses)
-IBDOCTOR_STORED(Limit, soft, hard)
-IBDOCTOR_STORED(Process, pid, name, unit, memlock)
-IBDOCTOR_STORED(Subject, kind, user, uid, groups, memlock, memlock_source, may_lock_any, unit, ancestors, container,
-                scheduler, job, numa_nodes, environment)
-IBDOCTOR_STORED(Evidence, text, source)
-IBDOCTOR_STORED(DeviceNode, name, path, mode, owner, group, access)
-IBDOCTOR_STORED(Modules, loaded, installed, blocked)
-IBDOCTOR_STORED(Provider, name, library)
-IBDOCTOR_STORED(VerbsLibrary, path, providers, abi)
-IBDOCTOR_STORED(LoginLimit, domain, type, bytes, source)
-IBDOCTOR_STORED(System, kernel, distribution, distribution_ids, systemd, memory, modules, verbs, udev_rules,
-                login_limits, daemons, scheduler, slurm_propagates_memlock, packages, registration_table, gpu,
-                shared_memory)
-IBDOCTOR_STORED(Stack, kind, version, source, components, library, config_folder, confirmed_names)
-IBDOCTOR_STORED(Setting, name, value, source, layer)
-IBDOCTOR_STORED(Launch, launcher, source, program, pmi, remote, forwarded)
-IBDOCTOR_STORED(Gap, path, error, timed_out)
-IBDOCTOR_STORED(Node, host, origin, adapters, other_fabrics, interfaces, device_nodes, subject, system, stacks,
-                launch_settings, file_settings, launch, gaps, idle_cards, site)
-
-IBDOCTOR_STORED(LinkEnd, device, port, gid, pkey, address)
-IBDOCTOR_STORED(PortPair, near, far)
-IBDOCTOR_STORED(Failure, side, stage, step, error, status)
-IBDOCTOR_STORED(Trial, ports, scheme, failure, mtu)
-IBDOCTOR_STORED(Latency, bytes, least, median, p99)
-IBDOCTOR_STORED(Speed, over, latency, gbps, link_gbps)
-IBDOCTOR_STORED(BySide<Node>, near, far)
-IBDOCTOR_STORED(Ping, nodes, trials, speeds, lost)
-
 namespace {
 
 // Job output and mail put lines before and after the document.
@@ -67,7 +22,7 @@ std::string to_snapshot(const Node& node) {
 
 Node from_snapshot(std::string_view text, std::string_view name) {
   if (trim(text).empty()) throw Error("{} is empty", name);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) throw Error("{} is UTF-16; save it as UTF-8", name);
+  text = utf8_text(text, name);
   if (!has(text, "\"schema\"")) throw Error("{} is not a snapshot; 'ibdoctor snapshot' makes one", name);
   Node node;
   int schema = 0;

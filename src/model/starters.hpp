@@ -3,6 +3,7 @@
 #include <array>
 
 #include "model/system.hpp"
+#include "util/lists.hpp"
 
 // What starts a user's programs, and so gives them their limits.
 namespace ibdoctor {
@@ -14,6 +15,11 @@ struct Daemon {
   std::string_view scripts;  // under /etc/init.d, the usual one first
   std::string_view worker;   // stands for a running job or container, as does any child of the daemon
   bool workers_survive;      // a restart that signals the daemon alone
+
+  // Grid Engine's has the cluster's name in it: "sgeexecd.p6444.service".
+  bool has_unit(std::string_view unit) const {
+    return contains(split(units), std::string(cut(unit, ".").first) + ".service");
+  }
 };
 
 inline constexpr auto k_daemons = std::to_array<Daemon>({
@@ -36,6 +42,7 @@ struct Service {
   std::string settings_file{};  // which that script reads
   std::optional<Limit> at_boot{};
   std::string at_boot_source{};
+  bool is_set = false;  // by a line, rather than by default
   std::optional<Process> running{};
   bool restart_ends_work = false;
 };
@@ -44,6 +51,7 @@ struct Service {
 struct Starters {
   bool image = false;  // a tree of a system that is not running
   std::vector<Service> services{};
+  std::vector<DeviceNode> nodes_at_boot{};
   Subject login{};
   std::string slurm_conf{};
   std::optional<Evidence> propagation{};  // its line that says which limits Slurm propagates

@@ -9,15 +9,9 @@
 #include "model/repair.hpp"
 #include "model/report.hpp"
 #include "model/traffic.hpp"
+#include "report/manual.hpp"
 
 namespace ibdoctor::report {
-
-struct RulePage {
-  std::string id;
-  Scope scope;
-  std::string title;
-  std::string text;
-};
 
 std::string as_json(const Report& report);
 std::string as_json(const std::vector<Resolved>& settings, const Report& report);

@@ -1,6 +1,15 @@
 #include "rules/advice.hpp"
 
 namespace ibdoctor::rules {
+namespace {
+
+ByHand unblock(const Evidence& line) {
+  return {fmt::format("as root, remove '{}' from {}", line.text, line.source),
+          "",
+          {replacing(line.source, "# " + line.text, "somebody may have blocked the module on purpose")}};
+}
+
+}  // namespace
 
 Distribution distribution_of(const System& system) {
   for (const std::string& id : system.distribution_ids) {
@@ -45,10 +54,10 @@ Fix load_module(const System& system, const std::string& module) {
     if (block->second.source == "/proc/cmdline")
       return {ByHand{fmt::format("as root, take {} out of '{}' in the boot loader's kernel options, and reboot", module,
                                  block->second.text)}};
-    const auto& [line, source] = block->second;
-    fix.emplace_back(ByHand{fmt::format("as root, remove '{}' from {}", line, source),
-                            "",
-                            {replacing(source, "# " + line, "somebody may have blocked the module on purpose")}});
+    fix.emplace_back(unblock(block->second));
+    for (const auto& [name, line] : modules.also_blocked) {
+      if (name == module) fix.emplace_back(unblock(line));
+    }
   }
   fix.emplace_back(RunCommand{{"modprobe", module}});
   if (system.systemd != false) {

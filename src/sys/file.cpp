@@ -43,9 +43,10 @@ void write_named_file(const std::string& path, std::string_view text) {
   const bool standard = path == "-";
   const Descriptor file(standard ? dup(STDOUT_FILENO)
                                  : open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
-  if (const int error = file ? write_all(file.get(), text) : errno; error != 0) {
-    throw Error("cannot write {}: {}", standard ? "the output" : path, std::strerror(error));
-  }
+  int error = file ? write_all(file.get(), text) : errno;
+  // NFS and Lustre report a full disk or quota only when a descriptor is closed.
+  if (error == 0 && close(dup(file.get())) != 0) error = errno;
+  if (error != 0) throw Error("cannot write {}: {}", standard ? "the output" : path, std::strerror(error));
 }
 
 }  // namespace ibdoctor::sys

@@ -2,13 +2,13 @@
 
 #include <netdb.h>
 #include <netinet/tcp.h>
-#include <sys/random.h>
 
 #include <array>
 #include <cstring>
 #include <deque>
 #include <memory>
 #include <numeric>
+#include <random>
 
 #include <fmt/ranges.h>
 
@@ -130,9 +130,8 @@ Socket Listener::accept(std::string_view token, Deadline deadline) const {
 }
 
 std::string random_token() {
-  std::array<unsigned char, 16> bytes{};
-  if (getentropy(bytes.data(), bytes.size()) != 0) throw Error("cannot make a token: {}", std::strerror(errno));
-  return fmt::format("{:02x}", fmt::join(bytes, ""));
+  std::random_device kernel("/dev/urandom");  // getentropy needs glibc 2.25
+  return fmt::format("{:08x}{:08x}{:08x}{:08x}", kernel(), kernel(), kernel(), kernel());
 }
 
 }  // namespace ibdoctor::sys

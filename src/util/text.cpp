@@ -9,6 +9,7 @@
 
 #include <fmt/format.h>
 
+#include "util/error.hpp"
 #include "util/lists.hpp"
 
 namespace ibdoctor {
@@ -165,6 +166,12 @@ std::string printable(std::string_view text) {
     text.remove_prefix(std::max<size_t>(length, 1));
   }
   return result;
+}
+
+std::string_view utf8_text(std::string_view bytes, std::string_view name) {
+  if (bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff"))
+    throw Error("{} is UTF-16; save it as UTF-8", name);
+  return bytes.substr(bytes.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
 std::string shell_word(std::string_view word) {

@@ -60,6 +60,9 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
 // "64 KiB", "1.5 GiB".
 std::string in_bytes(std::uint64_t bytes);
 
+// Without a byte order mark. Throws an Error that starts with `name` for UTF-16, which Windows' tools write.
+std::string_view utf8_text(std::string_view bytes, std::string_view name);
+
 // Safe for a terminal: control characters and invalid UTF-8 become "?".
 std::string printable(std::string_view text);
 

@@ -175,7 +175,7 @@ def test_a_setting_is_found_behind_the_faults_of_the_node(node):
     assert fix(with_many_faults(node), "--apply", "--only", "transport-restricted").states == [
         ("transport-restricted", "cleared")
     ]
-    assert (node.root / MCA_FILE).read_bytes() == b"# caf\xe9\nbtl = ^openib\npml = ucx\nmtl = ^ofi"
+    assert (node.root / MCA_FILE).read_bytes() == b"# caf\xe9\nbtl = ^openib\n# pml = ^ucx\nmtl = ^ofi"
     assert not (node.root / DROP_IN).exists()
 
 
@@ -216,6 +216,53 @@ def test_a_tree_runs_no_command(node, tmp_path):
     trace = tmp_path / "trace"
     run("fix", *with_many_faults(node).options(), "--apply", "--restart", *EVERYTHING, under=["strace", "-fo", trace])
     assert trace.read_text().count("execve(") == 1 and (node.root / DROP_IN).exists()
+
+
+def test_one_closed_node_does_not_open_those_kept_for_a_group(image):
+    rules = 'KERNEL=="uverbs*", GROUP="rdma", \\\n  MODE="0660"\nKERNEL=="rdma_cm", MODE="0600"'
+    assert fix(image.write("etc/udev/rules.d/90-site.rules", rules)).states == [("device-permissions", "unsafe")]
+
+
+def test_what_was_mended_by_hand_breaks_again_at_boot(node):
+    node.write("etc/modprobe.d/site.conf", "blacklist rdma_ucm")
+    assert fix(node).states == []
+    node.write("etc/modprobe.d/site.conf", "blacklist ib_uverbs\ninstall ib_uverbs /bin/true")
+    report = fix(node.write("etc/udev/rules.d/90-site.rules", 'KERNEL=="uverbs*", MODE="0600"'), "--apply", "--unsafe")
+    assert report.states == [("kernel-module-missing", "cleared"), ("device-permissions", "cleared")]
+    assert (node.root / "etc/modprobe.d/site.conf").read_text().count("# ") == 2
+
+
+@pytest.mark.parametrize("script", ["lsf", "sgeexecd.p6444"])
+def test_systemd_makes_a_unit_of_an_init_script(image, script):
+    assert fix(image.write(f"etc/rc.d/init.d/{script}", "start"), "--apply").states == [("memlock-limited", "cleared")]
+    assert (image.root / DROP_IN.replace("slurmd", script)).exists()
+
+
+@pytest.mark.parametrize(
+    "script, settings, states",
+    [
+        (". /etc/sysconfig/slurm", "ulimit -l unlimited >/dev/null 2>&1", []),
+        (". /etc/sysconfig/slurm\nulimit -l 64", "", ["manual"]),
+        ("daemon slurmd", "", ["manual"]),
+    ],
+)
+def test_init_scripts_that_a_settings_file_does_not_help(image, script, settings, states):
+    image.remove("etc/systemd").write("etc/init.d/slurm", script).write("etc/sysconfig/slurm", settings)
+    assert [state for _, state in fix(image, "--apply").states] == states
+
+
+def test_openpbs_lifts_its_own_limit(image):
+    assert fix(unit(image, "pbs.service").write("etc/pbs.conf", "PBS_START_MOM=1")).states == []
+
+
+def test_the_line_that_decides_is_beaten_wherever_it_sorts(node):
+    node.process("self", "sh", **ROOT).write("etc/security/limits.d/zzz.conf", "@audio - memlock 64\n* - memlock 64")
+    assert fix(node, "--apply").states == [("memlock-limited", "cleared")]
+
+
+def test_the_unit_of_another_program_needs_unsafe(node):
+    node.process("self", "sh", **ROOT).process(1412, "slurmd", 64 * KIB, unit="crond.service", uid=0)
+    assert fix(node).states == [("memlock-limited", "unsafe")]
 
 
 def test_refusals(node):

@@ -63,6 +63,21 @@ RC_GTEST_PROP(Frames, MessagesSurviveSplittingAndInterleaving, (const std::vecto
   RC_ASSERT(received == std::multiset(texts.begin(), texts.end()));
 }
 
+TEST(Frames, ABeginningThatFitsByChanceCostsNoMessage) {
+  const std::string first = frames_of("first").front();
+  const std::string second = frames_of("second").front();
+  // The third is cut after the digit with which the second begins.
+  std::string third;
+  while (third.empty() || third[12] != second[1]) third = frames_of("third").front();
+  const size_t cut_at = 13;
+  const std::string output = first.substr(0, 1) + second.substr(0, 2) + third.substr(0, cut_at) + second.substr(2) +
+                             first.substr(1) + third.substr(cut_at);
+  FrameReader reader;
+  Strings received;
+  for (const std::string_view line : lines_of(output)) append(received, map_to(reader.take(line), &Packed::unpack));
+  EXPECT_EQ(received, (Strings{"second", "first", "third"}));
+}
+
 RC_GTEST_PROP(Frames, ADamagedFrameIsNeverTaken, (const std::string& text)) {
   Strings frames = frames_of(text);
   char& digit = frames[0][*rc::gen::resize(100, rc::gen::inRange<size_t>(0, frames[0].size() - 1))];

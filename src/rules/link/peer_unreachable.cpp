@@ -22,7 +22,7 @@ std::optional<Finding> suspect(const Case& /*at*/, const Symptom& symptom) {
        ByHand{"look for a port that is down or counts errors, on both nodes", "ibdoctor check --interval 10"},
        ByHand{"on RoCE, see that the two ports' addresses reach each other, that UDP port 4791 is open, and "
               "that the switches have flow control"}},
-      "ib_write_bw on one of the two nodes, and ib_write_bw THAT-NODE on the other");
+      fmt::format("ibdoctor ping {}, on the node that printed it", peer.empty() ? "THE-OTHER-NODE" : shell_word(peer)));
 }
 
 }  // namespace

@@ -18,21 +18,31 @@ restricted the nodes to a group on purpose, the fix is to join the group.
 
 constexpr std::string_view k_job_nodes = "uverbs*|rdma_cm|ucm*|ipath|ipath[0-9]*|hfi1_[0-9]*";
 
+bool is_for_jobs(const DeviceNode& device) {
+  return std::ranges::any_of(split(k_job_nodes, "|"),
+                             [&](const auto& pattern) { return matches_glob(pattern, device.name); });
+}
+
+bool is_kept_for_group(const DeviceNode& device) {
+  return is_for_jobs(device) && device.group != "root" && (device.mode & 062U) == 060U;
+}
+
 // Nothing overrules an earlier ":=", so against one the rule must come first.
 WriteFile opening_rule(const Node& node) {
   const bool meets_final_rule = std::ranges::any_of(node.system.udev_rules, [](const Evidence& rule) {
     return has(rule.text, "MODE:=") && !has(rule.text, "666") && !has(rule.text, "umad") && !has(rule.text, "issm");
   });
+  const DeviceNode* kept = first_where(or_none(node.device_nodes), is_kept_for_group);
   return {fmt::format("/etc/udev/rules.d/{}-ibdoctor.rules", meets_final_rule ? "00" : "99-zz"),
-          fmt::format("KERNEL==\"{}\", MODE:=\"0666\"\n", k_job_nodes)};
+          fmt::format("KERNEL==\"{}\", MODE:=\"0666\"\n", k_job_nodes),
+          kept != nullptr ? "it opens to everybody what the site keeps for the group " + kept->group : ""};
 }
 
 // Does now what the rule does at the next boot.
 RunCommand open_now(const Node& node) {
   Strings chmod{"chmod", "0666"};
   for (const DeviceNode& device : or_none(node.device_nodes)) {
-    const auto fits = [&](const std::string& pattern) { return matches_glob(pattern, device.name); };
-    if ((device.mode & 06U) != 06U && std::ranges::any_of(split(k_job_nodes, "|"), fits)) chmod.push_back(device.path);
+    if ((device.mode & 06U) != 06U && is_for_jobs(device)) chmod.push_back(device.path);
   }
   return {chmod};
 }
@@ -52,9 +62,8 @@ Fix lift_confinement(const Node& node) {
 Fix fix_for(const Node& node, const std::vector<DeviceNode>& closed) {
   const DeviceNode& first = closed.front();
   if ((first.mode & 06U) == 06U) return lift_confinement(node);
-  WriteFile rule = opening_rule(node);
-  if (first.group != "root" && (first.mode & 060U) == 060U) {
-    rule.risk = fmt::format("it opens to everybody what the site keeps for the group {}", first.group);
+  const WriteFile rule = opening_rule(node);
+  if (is_kept_for_group(first)) {
     return {ByHand{"as root, add the user to the group that may use the nodes; it counts from the next login",
                    shell_line({"usermod", "-aG", first.group, node.subject.user.empty() ? "USER" : node.subject.user}),
                    {rule, open_now(node)}}};

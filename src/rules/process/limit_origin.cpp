@@ -12,7 +12,7 @@ const Daemon* starter_of(const Node& node) {
     const auto is_its_process = [&](const Process& process) {
       return scheduler_of_daemon(process.name) == daemon.scheduler;
     };
-    return subject.scheduler == daemon.scheduler || contains(split(daemon.units), subject.unit) ||
+    return subject.scheduler == daemon.scheduler || daemon.has_unit(subject.unit) ||
            std::ranges::any_of(subject.ancestors, is_its_process);
   });
 }
@@ -27,8 +27,10 @@ const LoginLimit* lifting_line(const Node& node) {
 // Drop-ins are read in the order of their names, and `systemctl edit` writes override.conf.
 template <typename Steps = Fix>
 Steps lift_for_unit(const std::string& unit) {
+  const bool is_known = std::ranges::any_of(k_daemons, [&](const Daemon& daemon) { return daemon.has_unit(unit); });
   return {WriteFile{fmt::format("/etc/systemd/system/{}.d/zz-ibdoctor-memlock.conf", unit),
-                    "[Service]\nLimitMEMLOCK=infinity\n"},
+                    "[Service]\nLimitMEMLOCK=infinity\n",
+                    is_known ? "" : fmt::format("it lifts the limit of all that {} starts", unit)},
           RunCommand{{"systemctl", "daemon-reload"}}, RunCommand{{"systemctl", "restart", unit}, true}};
 }
 
@@ -38,7 +40,7 @@ std::string unit_of(const Node& node, const Daemon& daemon) {
     return service->unit;
   const Process* running = named(node.system.daemons, daemon.name);
   if (running != nullptr && !running->unit.empty() && !running->unit.starts_with("ssh")) return running->unit;
-  if (contains(split(daemon.units), node.subject.unit)) return node.subject.unit;
+  if (daemon.has_unit(node.subject.unit)) return node.subject.unit;
   return split(daemon.units).front();
 }
 
@@ -54,12 +56,25 @@ ByHand lift_for_script(const Daemon& daemon, const Service& service) {
   return step;
 }
 
-// pam_limits ranks a line for a user or a group above any for "*".
-WriteFile lift_for_logins(const std::string& domain) {
+// pam_limits ranks a line for a user or a group above any for "*", and among equals takes the last file's.
+WriteFile lift_for_logins(const std::string& domain, const std::string& source_to_beat = "") {
+  const std::string other = base_name(cut(source_to_beat, ".conf:").first);
+  const std::string stem = fmt::format("/etc/security/limits.d/{}-ibdoctor-memlock", other < "zz" ? "zz" : other + "z");
   const std::string content = domain + " - memlock unlimited\n";
-  if (domain == "*") return {"/etc/security/limits.d/zz-ibdoctor-memlock.conf", content};
-  return {fmt::format("/etc/security/limits.d/zz-ibdoctor-memlock-{}.conf", base_name(domain)), content,
-          fmt::format("the site has chosen the limit of {}", domain)};
+  if (domain == "*") return {stem + ".conf", content};
+  return {fmt::format("{}-{}.conf", stem, base_name(domain)), content, "the site has chosen the limit of " + domain};
+}
+
+// The last line that gives the subject's limit. Whether it is in a group is not always known, so those come second.
+const LoginLimit* lowering_line(const Node& node) {
+  const LoginLimit* found = nullptr;
+  for (const LoginLimit& line : node.system.login_limits) {
+    if (line.bytes != node.subject.memlock->soft) continue;
+    if (line.source == node.subject.memlock_source) return &line;
+    const bool may_be_member = line.domain.starts_with('@') && node.subject.kind != SubjectKind::user;
+    if (is_one_of(line.domain, {"*", node.subject.user}) || (may_be_member && found == nullptr)) found = &line;
+  }
+  return found;
 }
 
 LimitOrigin from_daemon(const Node& node, const Daemon& daemon) {
@@ -97,10 +112,7 @@ LimitOrigin from_login(const Node& node) {
       std::ranges::any_of(node.subject.ancestors, [](const Process& one) { return one.name.starts_with("sshd"); }) ||
       node.subject.unit.starts_with("ssh");
   const ByHand log_in{"log in again"};
-  const auto* lowering = first_where(node.system.login_limits, [&](const LoginLimit& line) {
-    return line.bytes == node.subject.memlock->soft &&
-           (is_one_of(line.domain, {"*", node.subject.user}) || line.domain.starts_with('@'));
-  });
+  const LoginLimit* lowering = lowering_line(node);
   const auto lifts_it_later = [&](const LoginLimit& line) {
     return &line > lowering && line.domain == lowering->domain && line.bytes > lowering->bytes && line.type != "hard";
   };
@@ -108,7 +120,7 @@ LimitOrigin from_login(const Node& node) {
     return {{{"the limit is set for logins", lowering->source}},
             {ByHand{fmt::format("as root, make the value at {} 'unlimited'", lowering->source),
                     "",
-                    {lift_for_logins(lowering->domain)}},
+                    {lift_for_logins(lowering->domain, lowering->source)}},
              log_in}};
   }
   if (const LoginLimit* line = lifting_line(node)) {

@@ -2,6 +2,7 @@
 
 #include "model/variables.hpp"
 #include "rules/advice.hpp"
+#include "stacks/predict.hpp"
 
 namespace ibdoctor::rules {
 namespace {
@@ -16,9 +17,16 @@ std::string file_for_variable(const Node& node, const std::string& variable) {
   return variable.starts_with("UCX_") && reads_files ? ucx->config_folder + "/ucx.conf" : "";
 }
 
-bool names_hardware(const std::string& name) {
-  return std::ranges::any_of(std::array{"devices", "_if_", "gid", "pkey"},
-                             [&](std::string_view part) { return has(lower(name), part); });
+// A forced pml ends a job on a node where it cannot start.
+bool depends_on_hardware(const std::string& name) {
+  return name == "pml" || std::ranges::any_of(std::array{"devices", "_if_", "gid", "pkey"},
+                                              [&](std::string_view part) { return has(lower(name), part); });
+}
+
+bool default_will_do(const Node& node, const std::string& name) {
+  stacks::Settings trial(node);
+  trial.replace(name, "");
+  return stacks::predict(node, trial).on_rdma();
 }
 
 std::optional<EditLine> edit_for(const Node& node, const SetVariable& variable) {
@@ -31,9 +39,11 @@ std::optional<EditLine> edit_for(const Node& node, const SetVariable& variable) 
   // Further down, UCX's file may have sections that apply only to certain processors.
   EditLine edit{path, 0, line_with(*variable.value), is_mca ? Place::bottom : Place::top};
   if (current && std::ranges::count(node.file_settings, current->source, &Setting::source) == 1) {
-    edit = replacing(current->source, variable.value->empty() ? "# " + line_with(current->value) : edit.text);
+    if (variable.value->empty() || (name == "pml" && default_will_do(node, name)))
+      return replacing(current->source, "# " + line_with(current->value));
+    edit = replacing(current->source, edit.text);
   }
-  if (names_hardware(name) && !path.starts_with("/etc/"))
+  if (depends_on_hardware(name) && !path.starts_with("/etc/"))
     edit.risk = fmt::format("other nodes, with other adapters, may share {}", path);
   return edit;
 }

@@ -28,8 +28,8 @@ std::uint64_t passed_on(const Service& service, const std::optional<Limit>& limi
 std::optional<Finding> limit_of_service(const Node& node, const Service& service, Severity at_most) {
   const std::uint64_t now = passed_on(service, service.running.value_or(Process{}).memlock);
   // One that runs in its unit shows what the next boot gives, whatever a wrapper adds to the unit's own limit.
-  const bool shows_it =
-      service.running && service.running->memlock && !service.unit.empty() && service.running->unit == service.unit;
+  const bool shows_it = !service.is_set && service.running && service.running->memlock && !service.unit.empty() &&
+                        service.running->unit == service.unit;
   const std::uint64_t at_boot = shows_it ? k_unlimited : passed_on(service, service.at_boot);
   const auto severity = memlock_severity(node, std::min(now, at_boot));
   if (!severity) return std::nullopt;
@@ -39,7 +39,9 @@ std::optional<Finding> limit_of_service(const Node& node, const Service& service
       fmt::format("what {} starts {} lock only {} of memory", service.name, runs_so ? "may" : "after the next boot may",
                   in_bytes(std::min(now, at_boot))),
       {runs_so ? Evidence{"it runs with that limit", fmt::format("/proc/{}/limits", service.running->pid)}
-               : Evidence{"it gets that limit at boot", service.at_boot_source}},
+               : Evidence{service.is_set ? "it gets that limit at boot"
+                                         : "it sets no limit, and the default is that or less",
+                          service.at_boot_source}},
       lift_for_daemon(node, *named(k_daemons, service.name)));
 }
 

@@ -33,14 +33,31 @@ Node as_if_repaired(Node node) {
 Findings modules_blocked_at_boot(const Node& node) {
   Findings findings;
   for (const auto& [module, block] : node.system.modules.blocked) {
-    if (!is_one_of(module, {"ib_uverbs", "rdma_ucm"})) continue;
+    // On a running node, a module that is not loaded is `check`'s business, and one that a blacklist let in will load
+    // again.
+    const bool loaded_by_hand =
+        contains(or_none(node.system.modules.loaded), module) && block.text.starts_with("install");
+    if (!is_one_of(module, {"ib_core", "ib_uverbs", "rdma_ucm"}) || (!node.starters.image && !loaded_by_hand)) continue;
     findings.push_back({.id = "kernel-module-missing",
-                        .severity = module == "ib_uverbs" ? Severity::error : Severity::warning,
+                        .severity = module != "rdma_ucm" && node.starters.image ? Severity::error : Severity::warning,
                         .scope = Scope::node,
-                        .summary = fmt::format("the kernel module {} will not be loaded", module),
+                        .summary = fmt::format("the kernel module {} will not be loaded at boot", module),
                         .evidence = {block},
-                        .effect = module == "ib_uverbs" ? "no program can use the adapters" : k_without_rdma_cm,
+                        .effect = module != "rdma_ucm" ? "no program can use the adapters" : k_without_rdma_cm,
                         .fix = load_module(node.system, module)});
+  }
+  return findings;
+}
+
+// Somebody has opened them by hand.
+Findings nodes_closed_at_boot(Node node) {
+  if (stacks::judged_ports(node).empty()) return {};
+  node.adapters.reset();
+  node.device_nodes = node.starters.nodes_at_boot;
+  Findings findings = filter(causes_on(node), [](const Finding& one) { return one.id == "device-permissions"; });
+  for (Finding& finding : findings) {
+    finding.severity = Severity::warning;
+    finding.summary += " after the next boot";
   }
   return findings;
 }
@@ -50,8 +67,10 @@ Findings faults_of_node(const Node& node) {
   Findings findings = filter(causes_on(node), [&](const Finding& finding) {
     return !sets_variables(finding) && !(stands_in && finding.id == "memlock-limited");
   });
-  if (node.starters.image) append(findings, modules_blocked_at_boot(node));
-  for (const Finding& finding : node.subject.container.empty() ? limits_of_starters(node) : Findings{}) {
+  if (!node.subject.container.empty()) return findings;
+  append(findings, modules_blocked_at_boot(node));
+  if (!contains(map_to(findings, &Finding::id), "device-permissions")) append(findings, nodes_closed_at_boot(node));
+  for (const Finding& finding : limits_of_starters(node)) {
     const auto repairs_the_same = [&](const Finding& known) { return contains(known.fix, finding.fix.front()); };
     if (std::ranges::none_of(findings, repairs_the_same)) findings.push_back(finding);
   }
@@ -102,8 +121,9 @@ Repairs wanted_repairs(const Node& node, Reach reach) {
                           ? Repair{finding}
                           : Repair{finding, RepairState::manual, "it cannot be repaired from inside a container"});
   }
-  for (Finding& finding : filter(causes_on(as_if_repaired(node)), sets_variables)) {
-    if (reach == Reach::installation) finding.fix = in_installation(node, finding.fix);
+  const Node repaired = as_if_repaired(node);
+  for (Finding& finding : filter(causes_on(repaired), sets_variables)) {
+    if (reach == Reach::installation) finding.fix = in_installation(repaired, finding.fix);
     repairs.push_back({finding});
   }
   for (Repair& repair : repairs) repair.finding.hosts = split(node.host);

@@ -1,0 +1,17 @@
+# Has PROGRAM write its man pages and completions into FOLDER, laid out as under share/.
+function(generate path)
+  get_filename_component(parent ${FOLDER}/${path} DIRECTORY)
+  file(MAKE_DIRECTORY ${parent})
+  execute_process(COMMAND ${PROGRAM} manual ${ARGN} OUTPUT_FILE ${FOLDER}/${path} COMMAND_ERROR_IS_FATAL ANY)
+endfunction()
+
+file(REMOVE_RECURSE ${FOLDER})
+generate(bash-completion/completions/ibdoctor bash)
+generate(zsh/site-functions/_ibdoctor zsh)
+generate(man/man1/ibdoctor.1 man)
+file(READ ${FOLDER}/man/man1/ibdoctor.1 overview)
+string(REGEX MATCHALL "[a-z]+\\(1\\)" pages "${overview}")
+foreach(page ${pages})
+  string(REPLACE "(1)" "" command ${page})
+  generate(man/man1/ibdoctor-${command}.1 man ${command})
+endforeach()

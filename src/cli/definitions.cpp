@@ -1,0 +1,243 @@
+// Each command's options and help. The man pages and the shells' completion are made from these too.
+#include "cli/commands.hpp"
+
+namespace ibdoctor::cli {
+namespace {
+
+void define_check(Commands& all) {
+  CLI::App& command = all.add("check", check, "Would a job started from here use RDMA? If not, why?",
+                              "srun ibdoctor check\n  ibdoctor check --why -- mpirun --mca pml ucx ./app\n  "
+                              "ibdoctor check --root sosreport/ --stack openmpi@4.1.4 --stack ucx@1.13.1");
+  all.add_launch_line(command);
+  command.add_flag("--why", all.options.why, "List each transport and port, with why it is taken or dropped");
+  all.add_sources(command);
+  all.add_interval(command);
+  all.add_ignore(command);
+  all.add_format(command, {"text", "json", "nagios", "prometheus"});
+}
+
+void define_explain(Commands& all) {
+  CLI::App& command = all.add("explain", explain, "What does this log, ticket or pasted output mean?",
+                              "ibdoctor explain slurm-4312.out\n  mpirun ./app 2>&1 | ibdoctor explain --here");
+  command.add_option("FILE", all.options.operands, "Logs to read; standard input if there is none")->type_name("");
+  all.add_sources(command);
+  command.add_flag("--here", all.options.here, "Settle an ambiguous log with this node's facts")
+      ->excludes("--root", "--from");
+  command.add_option("--signatures", all.options.signatures, "Know these messages too; repeatable")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_params(Commands& all) {
+  CLI::App& command = all.add("params", params, "Which settings are in force, and where did each come from?",
+                              "ibdoctor params btl\n  ibdoctor params -- mpirun --mca pml ucx -x UCX_TLS=rc ./app");
+  command.add_option("PATTERN", all.options.operands, "Only names that contain this; * and ? match as in a shell")
+      ->type_name("")
+      ->expected(0, 1);
+  command.add_flag("--all", all.options.all, "Add the defaults, from the installation's ompi_info and ucx_info");
+  all.add_launch_line(command);
+  all.add_sources(command);
+  all.add_format(command);
+}
+
+void define_run(Commands& all) {
+  CLI::App& command = all.add("run", run, "Start a rank on this node's right port, or stop",
+                              "mpirun ibdoctor run -- ./app\n  eval \"$(ibdoctor run --dry-run)\"");
+  all.take_launch_line.emplace_back("run");
+  command.add_flag("--dry-run", all.options.dry_run, "Print the variables instead of starting the program after --");
+  command.add_flag("--allow-tcp", all.options.allow_tcp, "Warn and go on if the node cannot use RDMA");
+  command.add_option("--bind", all.options.bind, "Keep all equal rails, or those on the rank's NUMA node")
+      ->type_name("")
+      ->check(CLI::IsMember({"all", "nearest"}));
+  all.add_sources(command);
+  all.add_format(command, {"text", "json", "prolog"});
+}
+
+void define_ps(Commands& all) {
+  CLI::App& command = all.add("ps", ps, "Is the job that is running now on RDMA?", "ssh node07 ibdoctor ps");
+  command.add_option("PID", all.options.operands, "The processes to watch; all MPI and NCCL ones if there is none")
+      ->type_name("");
+  command.add_option("--interval", all.options.watch, "Watch for this long (1)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 86400.0).description(""));
+  all.add_site(command);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_ping(Commands& all) {
+  CLI::App& command = all.add("ping", ping, "Which connection schemes really work to that node, and how fast?",
+                              "ibdoctor ping node07\n  ibdoctor ping --sweep --port mlx5_1:1,mlx5_0:1 node07");
+  command.add_option("HOST", all.options.operands, "The far node")->type_name("")->expected(0, 1);
+  command.add_option("--port", all.options.ports, "The port at both ends, or here and there")
+      ->type_name("PORT[,PORT]")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  command.add_option("--gid", all.options.gids, "The GID index at both ends, or here and there")
+      ->type_name("INDEX[,INDEX]")
+      ->delimiter(',')
+      ->allow_extra_args(false)
+      ->check(CLI::Range(0, 255).description(""));
+  command.add_flag("--all-ports", all.options.all, "Try every usable port of both nodes");
+  command.add_flag("--sweep", all.options.sweep, "Measure messages from 1 byte to 1 MiB");
+  command
+      .add_option("--launcher", all.options.launcher, "What starts the far end; srun inside an allocation, else ssh")
+      ->type_name("")
+      ->check(CLI::IsMember({"ssh", "srun"}));
+  command.add_flag("--listen", all.options.listen, "Be the far end of one test, and print its ticket")
+      ->excludes("HOST");
+  command.add_flag("--tethered", all.options.tethered, "With --listen: end when standard input does")
+      ->needs("--listen");
+  command.add_flag("--ticket", all.options.ticket, "Use a far end that listens; its ticket comes on standard input")
+      ->excludes("--launcher");
+  all.add_framed(command);
+  all.add_site(command);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_cluster(Commands& all) {
+  CLI::App& command = all.add("cluster", check_cluster, "Which nodes are broken or unlike the rest?",
+                              "ibdoctor cluster -w 'node[01-32]' --save monday\n  ibdoctor cluster --from monday "
+                              "--format html >monday.html\n  "
+                              "salloc -N 8 ibdoctor cluster --ping");
+  command.add_option("-w,--nodes", all.options.nodes, "The nodes; those of the current allocation if none are named")
+      ->type_name("SET")
+      ->allow_extra_args(false);
+  command.add_option("--hostfile", all.options.host_file, "Take the nodes from this file")
+      ->type_name("FILE")
+      ->excludes("-w");
+  command.add_option("-p,--partition", all.options.partition, "Take the nodes of this Slurm partition")
+      ->type_name("NAME");
+  command
+      .add_option("--launcher", all.options.launcher,
+                  "srun, mpirun, blaunch, clush, pdsh, ssh, or a line with {host} or {hosts}")
+      ->type_name("LAUNCHER");
+  command.add_option("--timeout", all.options.timeout, "Give up on a node after this long (60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 86400).description(""));
+  command.add_option("--fanout", all.options.fan_out, "Keep this many connections, or pairs, going at once (64)")
+      ->type_name("COUNT")
+      ->check(CLI::Range(1, 1024).description(""));
+  command.add_option("--save", all.options.save, "Keep the snapshots in this new folder")->type_name("DIR");
+  command.add_flag("--ping", all.options.ping, "Also test real connections, in rounds of pairs");
+  command.add_flag("--all-pairs", all.options.all, "With --ping: test every pair, for small sets")->needs("--ping");
+  command.add_flag("-y,--yes", all.options.yes, "With --ping: do not ask before loading the fabric");
+  command.add_flag("--dry-run", all.options.dry_run, "Print the nodes and the launcher's line, and run nothing");
+  command.add_option("--from", all.options.from, "Judge a folder of snapshots instead")
+      ->type_name("DIR")
+      ->check(not_empty())
+      ->excludes("-w", "--hostfile", "-p", "--launcher", "--save", "--ping", "--dry-run");
+  all.add_launch_line(command);
+  all.add_subject(command);
+  all.add_interval(command);
+  all.add_ignore(command);
+  all.add_format(command, {"text", "json", "html"});
+}
+
+void define_diff(Commands& all) {
+  CLI::App& command =
+      all.add("diff", diff, "What changed?", "ibdoctor diff before.json\n  ibdoctor diff monday/ friday/");
+  command
+      .add_option("PATH", all.options.operands,
+                  "Two snapshots or two folders; with one snapshot, this node is the second")
+      ->type_name("")
+      ->expected(1, 2)
+      ->required();
+  all.add_root(command);
+  all.add_subject(command);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_snapshot(Commands& all) {
+  CLI::App& command =
+      all.add("snapshot", snapshot, "Save a node's facts as JSON", "srun ibdoctor snapshot -o node07.json");
+  command.add_option("-o,--output", all.options.output, "Write to this file instead of standard output")
+      ->type_name("FILE");
+  command.add_flag("--redact", all.options.redact,
+                   "Replace host names, users, addresses and GUIDs, for a public report");
+  all.add_framed(command);
+  all.add_launch_line(command);
+  all.add_sources(command);
+  all.add_interval(command);
+}
+
+void define_fix(Commands& all) {
+  CLI::App& command = all.add("fix", fix, "Show, make or take back the repair",
+                              "ibdoctor fix\n  sudo ibdoctor fix --apply --restart\n  "
+                              "ibdoctor fix --root /images/compute --emit ansible >rdma.yml");
+  command.add_flag("--apply", all.options.apply, "Carry out the plan, and check again");
+  command.add_flag("--restart", all.options.restart, "Also restart daemons, unless that would end jobs or containers");
+  command.add_flag("--unsafe", all.options.unsafe, "Also widen access, and edit the site's own files");
+  command.add_option("--only", all.options.only, "Repair only these rules' findings, notes included")
+      ->type_name("ID,...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  all.add_launch_line(command);
+  all.add_root(command);
+  all.add_subject(command);
+  all.add_ignore(command);
+  all.add_format(command);
+  command.add_option("--emit", all.options.emit, "Print the plan as a script or a playbook")
+      ->type_name("")
+      ->check(CLI::IsMember({"sh", "ansible"}))
+      ->excludes("--apply", "--restart", "--format");
+  command.add_flag("--undo", all.options.undo, "Take back all that --apply has changed")
+      ->excludes("--apply", "--emit", "--only", "--restart");
+}
+
+void define_rules(Commands& all) {
+  CLI::App& command = all.add("rules", list_rules, "What does this finding mean?", "ibdoctor rules memlock-limited");
+  command.add_option("ID", all.options.operands, "The rule to show; a list of all if there is none")->type_name("");
+  all.add_format(command);
+}
+
+void define_health(Commands& all) {
+  CLI::App& command = all.add("health", health, "Should this node be drained? For Slurm's health check and NHC",
+                              "reason=$(ibdoctor health) || echo \"$reason\"");
+  all.add_root(command);
+  all.add_site(command);
+  all.add_no_probe(command);
+  all.add_ignore(command);
+}
+
+void define_manual(Commands& all) {
+  CLI::App& command = all.add("manual", manual, "Print a man page, a shell's completion or the rule reference",
+                              "ibdoctor manual man fix | man -l -\n  source <(ibdoctor manual bash)");
+  command.add_option("FORM", all.options.format, "What to print")
+      ->type_name("")
+      ->check(CLI::IsMember({"man", "bash", "zsh", "rules"}))
+      ->required();
+  command.add_option("COMMAND", all.options.operands, "With man: the command; the overview if there is none")
+      ->type_name("")
+      ->expected(0, 1);
+}
+
+}  // namespace
+
+void define_commands(Commands& all, std::string_view first_word) {
+  constexpr auto k_definitions = std::to_array<std::pair<std::string_view, void (*)(Commands&)>>({
+      {"check", define_check},
+      {"explain", define_explain},
+      {"params", define_params},
+      {"run", define_run},
+      {"ps", define_ps},
+      {"ping", define_ping},
+      {"cluster", define_cluster},
+      {"snapshot", define_snapshot},
+      {"diff", define_diff},
+      {"fix", define_fix},
+      {"health", define_health},
+      {"rules", define_rules},
+      {"manual", define_manual},
+  });
+  const bool is_named = std::ranges::any_of(k_definitions, [&](const auto& one) { return one.first == first_word; });
+  for (const auto& [name, define] : k_definitions) {
+    if (!is_named || name == first_word) define(all);
+  }
+}
+
+}  // namespace ibdoctor::cli

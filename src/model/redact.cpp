@@ -1,0 +1,149 @@
+#include "model/redact.hpp"
+
+#include <set>
+
+#include <re2/re2.h>
+#include <zlib.h>
+
+#include "model/stored.hpp"
+
+namespace ibdoctor {
+namespace {
+
+// Only a part of it is ever shown, so many originals fit each stand-in.
+std::uint32_t digest(std::string_view text) {
+  return static_cast<std::uint32_t>(crc32_z(0, reinterpret_cast<const Bytef*>(text.data()), text.size()));
+}
+
+std::string replace_each(const std::string& text, const RE2& pattern,
+                         const std::function<std::string(const std::string&)>& replacement) {
+  std::string result;
+  size_t done = 0;
+  for (re2::StringPiece match; pattern.Match(text, done, text.size(), RE2::UNANCHORED, &match, 1);) {
+    const auto start = static_cast<size_t>(match.data() - text.data());
+    result += text.substr(done, start - done) + replacement(std::string(match));
+    done = start + match.size();
+  }
+  return result + text.substr(done);
+}
+
+// The digits stay, so that node sets still fold.
+std::string hidden_hosts(const std::string& text) {
+  static const RE2 k_letters("[A-Za-z]+");
+  return replace_each(text, k_letters, [](const std::string& word) {
+    std::string letters;
+    for (std::uint32_t rest = digest(word); letters.size() < 4; rest /= 26)
+      letters += static_cast<char>('a' + rest % 26);
+    return letters;
+  });
+}
+
+std::string hidden_account(const std::string& name) {
+  return fmt::format("user{:04x}", digest(name) & 0xffffU);
+}
+
+void hide_bytes(std::span<std::uint8_t> bytes, std::uint8_t first) {
+  if (std::ranges::count(bytes, 0) == std::ssize(bytes)) return;
+  std::uint32_t rest = digest(std::string(bytes.begin(), bytes.end()));
+  std::ranges::fill(bytes, 0);
+  bytes[0] = first;
+  for (std::uint8_t& byte : bytes.last(3)) byte = static_cast<std::uint8_t>(std::exchange(rest, rest >> 8U));
+}
+
+// Loopback, link-local and InfiniBand's own prefixes are the same everywhere, and the rules go by them.
+Address hidden_address(Address address) {
+  const std::span bytes(address.bytes);
+  if (!address.is_ipv4()) {
+    if (bytes[0] != 0xfe) hide_bytes(bytes.first(8), 0xfd);
+    hide_bytes(bytes.last(8), 0x02);
+  } else if (bytes[12] != 0 && bytes[12] != 127 && bytes[12] != 255 && !address.is_link_local()) {
+    const std::uint32_t network = digest(fmt::format("{}.{}", bytes[12], bytes[13]));
+    bytes[12] = 10;
+    bytes[13] = static_cast<std::uint8_t>(network);
+    bytes[14] ^= static_cast<std::uint8_t>(network >> 8U);
+  }
+  return address;
+}
+
+// A GUID is written as the second half of a GID.
+std::string hidden_addresses(const std::string& text) {
+  static const RE2 k_address(
+      R"((?i)\b(?:[0-9a-f]{4}:){3}(?:(?:[0-9a-f]{4}:){4})?[0-9a-f]{4}\b|\b[0-9a-f]{4}:[0-9a-f:]*:[0-9a-f]*|\b\d+\.\d+\.\d+\.\d+\b)");
+  return replace_each(text, k_address, [](const std::string& word) {
+    constexpr size_t k_guid_length = 19;
+    const bool in_full = (word.size() == k_guid_length || word.size() == 2 * k_guid_length + 1) && !has(word, "::");
+    const auto address = Address::parse(in_full && word.size() == k_guid_length ? "::" + word : word);
+    if (!address) return word;
+    const Address hidden = hidden_address(*address);
+    if (!in_full) return hidden.text();
+    std::string groups;
+    for (size_t index = 0; index < hidden.bytes.size(); index += 2)
+      groups += fmt::format(":{:02x}{:02x}", hidden.bytes.at(index), hidden.bytes.at(index + 1));
+    return groups.substr(groups.size() - word.size());
+  });
+}
+
+// Calls `visit` with each string in a value, and the name of its member or its key.
+template <typename Value, typename Visit>
+void for_strings(std::string_view name, Value& value, const Visit& visit) {
+  if constexpr (std::same_as<Value, std::string>) {
+    visit(name, value);
+  } else if constexpr (codec::Optional<Value>) {
+    if (value) for_strings(name, *value, visit);
+  } else if constexpr (codec::List<Value>) {
+    for (auto& element : value) for_strings(name, element, visit);
+  } else if constexpr (codec::Map<Value>) {
+    for (auto& [key, element] : value)
+      for_strings(name == "packages" ? "version" : fmt::to_string(key), element, visit);
+  } else if constexpr (std::is_class_v<Value>) {
+    for_members(value, [&](const char* key, auto& member) { for_strings(key, member, visit); });
+  }
+}
+
+bool holds_account(std::string_view member) {
+  return is_one_of(member, {"user", "owner", "group", "domain"});
+}
+
+bool is_private(std::string_view account) {
+  return !is_one_of(account, {"", "*", "root", "rdma"}) && !is_digits(account);
+}
+
+std::set<std::string> accounts_in(Node& node) {
+  static const RE2 k_home(R"((?i)/(?:home\w*|users?)/([^/:\s]+))");
+  std::set<std::string> accounts;
+  for_strings("", node, [&](std::string_view member, const std::string& text) {
+    if (holds_account(member)) accounts.emplace(trim(text, "@%"));
+    std::string name;
+    for (re2::StringPiece rest(text); RE2::FindAndConsume(&rest, k_home, &name);) accounts.insert(name);
+  });
+  std::erase_if(accounts, std::not_fn(is_private));
+  return accounts;
+}
+
+RE2 any_word_of(const std::set<std::string>& words) {
+  Strings quoted = map_to(words, [](const std::string& word) { return RE2::QuoteMeta(word); });
+  std::erase(quoted, "");
+  std::ranges::reverse(quoted);  // a longer name before its own beginning
+  return {quoted.empty() ? R"([^\s\S])" : fmt::format(R"(\b(?:{})\b)", join(quoted, "|"))};
+}
+
+}  // namespace
+
+void redact(Node& node) {
+  const RE2 accounts = any_word_of(accounts_in(node));
+  const RE2 host = any_word_of({node.host});
+  for_strings("", node, [&](std::string_view member, std::string& text) {
+    if (is_one_of(member, {"version", "driver_version", "firmware", "kernel", "distribution"})) return;
+    const std::string name = lower(member);
+    const bool holds_hosts =
+        has(name, "host") || has(name, "nodelist") || has(name, "node_regex") || is_one_of(name, {"job", "pbs_jobid"});
+    if (holds_account(member) && is_private(trim(text, "@%"))) {
+      text = (text.starts_with('@') ? "@" : "") + hidden_account(std::string(trim(text, "@%")));
+    } else if (has(text, "/") || member == "text" || member == "detail") {
+      text = replace_each(text, accounts, hidden_account);
+    }
+    text = hidden_addresses(holds_hosts ? hidden_hosts(text) : replace_each(text, host, hidden_hosts));
+  });
+}
+
+}  // namespace ibdoctor

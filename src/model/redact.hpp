@@ -1,0 +1,11 @@
+#pragma once
+
+#include "model/node.hpp"
+
+namespace ibdoctor {
+
+// Replaces host names, accounts, addresses and GUIDs by short hashes of them. Equal ones stay equal, in one snapshot
+// and across many, and addresses stay in one subnet, so the findings are the same.
+void redact(Node& node);
+
+}  // namespace ibdoctor

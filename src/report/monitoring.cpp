@@ -1,0 +1,89 @@
+#include "report/monitoring.hpp"
+
+#include <array>
+
+#include <fmt/format.h>
+
+namespace ibdoctor::report {
+namespace {
+
+// "|" would start the performance data.
+std::string nagios_text(std::string_view text) {
+  std::string safe = printable(text);
+  std::ranges::replace(safe, '|', '/');
+  return safe;
+}
+
+std::string label(std::string_view name, std::string_view value) {
+  std::string escaped;
+  for (const char letter : printable(value))
+    escaped += (letter == '"' || letter == '\\' ? "\\" : "") + std::string(1, letter);
+  return fmt::format("{}=\"{}\"", name, escaped);
+}
+
+// By their labels, since a series may appear only once.
+using Samples = std::map<std::string, double>;
+
+std::string gauge(std::string_view name, std::string_view help, const Samples& samples) {
+  std::string text = fmt::format("# HELP ibdoctor_{0} {1}\n# TYPE ibdoctor_{0} gauge\n", name, help);
+  for (const auto& [labels, value] : samples) text += fmt::format("ibdoctor_{}{{{}}} {}\n", name, labels, value);
+  return text;
+}
+
+}  // namespace
+
+std::string as_nagios(const Report& report) {
+  const auto count = [&](Severity severity) {
+    return std::ranges::count(report.findings, severity, &Finding::severity);
+  };
+  const auto worst = std::ranges::max_element(report.findings, {}, &Finding::severity);
+  const Severity severity = worst == report.findings.end() ? Severity::note : worst->severity;
+  return fmt::format("IBDOCTOR {} - {} | errors={};;0;0 warnings={};0;;0 ports_active={};;;0;{}\n",
+                     std::array{"OK", "WARNING", "CRITICAL"}.at(static_cast<size_t>(severity)),
+                     nagios_text(severity == Severity::note ? report.conclusion : worst->id + ": " + worst->summary),
+                     count(Severity::error), count(Severity::warning),
+                     std::ranges::count(report.ports, PortState::active, &PortRow::state), report.ports.size());
+}
+
+std::string as_nagios_failure(std::string_view cause) {
+  return fmt::format("IBDOCTOR UNKNOWN - {}\n", nagios_text(cause));
+}
+
+std::string as_prometheus(const Report& report) {
+  constexpr double k_bytes_per_gigabit = 125e6;
+  Samples verdicts;
+  for (const std::string& name : all_names<Transport>())
+    verdicts[label("transport", name)] = name == name_of(report.verdict.transport) ? 1 : 0;
+  Samples severities;
+  for (const std::string& name : all_names<Severity>()) severities[label("severity", name)] = 0;
+  Samples findings;
+  for (const Finding& finding : report.findings) {
+    const std::string severity = label("severity", name_of(finding.severity));
+    ++severities[severity];
+    ++findings[join({label("id", finding.id), severity, label("scope", name_of(finding.scope.value_or(Scope::node)))},
+                    ",")];
+  }
+  Samples active;
+  Samples rates;
+  for (const PortRow& port : report.ports) {
+    const std::string labels = label("port", port.name) + "," + label("link", port.network);
+    if (port.state != PortState::unknown) active[labels] = port.state == PortState::active ? 1 : 0;
+    if (port.gbps && port.state != PortState::down) rates[labels] = *port.gbps * k_bytes_per_gigabit;
+  }
+  return gauge("verdict", "1 for the transport that a job across nodes would use.", verdicts) +
+         gauge("findings", "The number of findings of each severity.", severities) +
+         gauge("finding", "The number of findings of each rule that has any.", findings) +
+         gauge("port_active", "Whether the port is active.", active) +
+         gauge("port_rate_bytes_per_second", "The rate of the port's link.", rates);
+}
+
+std::string as_drain_reason(const Finding& finding) {
+  constexpr size_t k_longest_reason = 200;
+  std::string reason = fmt::format("{}: {}", finding.id, finding.summary);
+  std::erase_if(reason, [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) == 0 && !has(" .,:/_-", {&letter, 1});
+  });
+  return reason.substr(0, k_longest_reason) + "\n";
+}
+
+}  // namespace ibdoctor::report
