@@ -23,7 +23,7 @@ test:
 sanitize:
 	@scripts/need build test sanitize
 	@cmake -S . -B build-sanitize -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only -w' -DIBDOCTOR_SANITIZE=ON -DIBDOCTOR_TESTS=ON
+	  -DCMAKE_CXX_FLAGS='-O0 -gline-tables-only -w' -DIBDOCTOR_SANITIZE=ON -DIBDOCTOR_TESTS=ON
 	@cmake --build build-sanitize --target unit_tests fuzzer
 	build-sanitize/tests/unit/unit_tests --gtest_brief=1
 	$(PYTHON) tests/fuzz/fuzz.py 0

@@ -5,7 +5,7 @@
 
 namespace ibdoctor::cli {
 
-int check(const Options& options) try {
+int check(const Options& options) {
   const Node node = load_node(options);
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
   Report report = rules::diagnose(node);
@@ -13,10 +13,6 @@ int check(const Options& options) try {
   if (options.format == "text" || options.format == "json") return deliver(report, options);
   print(options.format == "nagios" ? report::as_nagios(report) : report::as_prometheus(report));
   return status_of(report);
-} catch (const Error& error) {
-  if (options.format != "nagios") throw;
-  print(report::as_nagios_failure(error.what()));  // Nagios reads only standard output
-  return k_could_not_run;
 }
 
 }  // namespace ibdoctor::cli

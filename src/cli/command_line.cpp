@@ -2,6 +2,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/common.hpp"
+#include "report/monitoring.hpp"
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
@@ -25,9 +26,7 @@ void require_command(const Commands& all, const std::string& word) {
               suggestion(std::string(cut(word, "=").first), names, "ibdoctor " + command.get_name()));
 }
 
-}  // namespace
-
-int run_command_line(Strings arguments) {
+int carry_out(Strings arguments) {
   const bool about_program = !arguments.empty() && is_one_of(arguments[0], {"-h", "--help", "--version"});
   if (!about_program && (arguments.empty() || arguments[0].starts_with('-')))
     arguments.insert(arguments.begin(), "check");
@@ -50,6 +49,18 @@ int run_command_line(Strings arguments) {
     refuse_extra(all, *all.app.get_subcommand(arguments[0]));
   }
   return all.actions.at(arguments[0])(all.options);
+}
+
+}  // namespace
+
+int run_command_line(const Strings& arguments) try {
+  return carry_out(arguments);
+} catch (const std::exception& error) {
+  // Nagios reads only standard output.
+  const std::string options = join({arguments.begin(), std::ranges::find(arguments, "--")}, "=");
+  if (!has(options, "--format=nagios")) throw;
+  print(report::as_nagios_failure(error.what()));
+  return k_could_not_run;
 }
 
 }  // namespace ibdoctor::cli

@@ -5,6 +5,6 @@
 namespace ibdoctor::cli {
 
 // Carries out the arguments that follow the program's name. Returns the exit status, or throws an Error.
-int run_command_line(Strings arguments);
+int run_command_line(const Strings& arguments);
 
 }  // namespace ibdoctor::cli

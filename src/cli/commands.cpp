@@ -70,7 +70,9 @@ void Commands::add_site(CLI::App& command) {
   const auto fault_in = [](const std::string& fabric) {
     return is_fabric(fabric) ? "" : fmt::format("'{}' {}", fabric, k_no_fabric);
   };
-  command.add_option("--config", options.config, "The site file, instead of /etc/ibdoctor.toml")->type_name("FILE");
+  command.add_option("--config", options.config, "The site file, instead of /etc/ibdoctor.toml")
+      ->type_name("FILE")
+      ->check(not_empty());
   command.add_option("--fabric", options.fabric, "The job's network: ib, roce, an IP subnet or a subnet prefix")
       ->type_name("FABRIC")
       ->check(fault_in);

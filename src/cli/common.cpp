@@ -73,8 +73,7 @@ int deliver(const Report& report, const Options& options) {
 }
 
 int status_of(const Report& report) {
-  return report.findings.empty() ? 0
-                                 : static_cast<int>(std::ranges::max(report.findings, {}, &Finding::severity).severity);
+  return static_cast<int>(report.worst());
 }
 
 }  // namespace ibdoctor::cli

@@ -44,7 +44,7 @@ void define_params(Commands& all) {
 
 void define_run(Commands& all) {
   CLI::App& command = all.add("run", run, "Start a rank on this node's right port, or stop",
-                              "mpirun ibdoctor run -- ./app\n  eval \"$(ibdoctor run --dry-run)\"");
+                              "mpirun ibdoctor run -- ./app\n  lines=$(ibdoctor run --dry-run) && eval \"$lines\"");
   all.take_launch_line.emplace_back("run");
   command.add_flag("--dry-run", all.options.dry_run, "Print the variables instead of starting the program after --");
   command.add_flag("--allow-tcp", all.options.allow_tcp, "Warn and go on if the node cannot use RDMA");
@@ -145,7 +145,9 @@ void define_diff(Commands& all) {
                   "Two snapshots or two folders; with one snapshot, this node is the second")
       ->type_name("")
       ->expected(1, 2)
+      ->check(not_empty())
       ->required();
+  all.add_launch_line(command);
   all.add_root(command);
   all.add_subject(command);
   all.add_ignore(command);
@@ -196,8 +198,9 @@ void define_rules(Commands& all) {
 }
 
 void define_health(Commands& all) {
-  CLI::App& command = all.add("health", health, "Should this node be drained? For Slurm's health check and NHC",
-                              "reason=$(ibdoctor health) || echo \"$reason\"");
+  CLI::App& command =
+      all.add("health", health, "Should this node be drained? For Slurm's health check and NHC",
+              "reason=$(ibdoctor health) || echo \"$reason\"\n\nExit status: 0 no, 2 yes, 3 could not run.");
   all.add_root(command);
   all.add_site(command);
   all.add_no_probe(command);

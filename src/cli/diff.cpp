@@ -16,6 +16,21 @@ Node node_to_compare(Options options, const std::string& snapshot) {
   return load_node(options, request);
 }
 
+// For the program and the stacks that the snapshot was taken for, or they would seem to have changed.
+Node this_node_like(const Node& before, Options options) {
+  const bool keeps_line = options.launch_line.empty();
+  if (keeps_line && !before.launch.program.empty() && tree_of(options).exists(before.launch.program))
+    options.launch_line = {before.launch.program};
+  if (options.stacks.empty() && std::ranges::all_of(before.stacks, &std::string::empty, &Stack::library)) {
+    options.stacks = map_to(before.stacks, [](const Stack& stack) {
+      return name_of(stack.kind) + (stack.version.empty() ? "" : "@" + stack.version);
+    });
+  }
+  Node node = node_to_compare(options, "");
+  if (keeps_line) node.launch_settings = before.launch_settings;
+  return node;
+}
+
 Comparison comparison_for(const Options& options) {
   const Strings& paths = options.operands;
   const auto folders =
@@ -24,7 +39,8 @@ Comparison comparison_for(const Options& options) {
   if (folders == 2) return cluster::compare_folders(paths[0], paths[1], adjustments(options));
   if (folders == 1) throw Error("a folder is compared with another, such as 'ibdoctor cluster --save DIR' makes");
   const Node before = node_to_compare(options, paths[0]);
-  return cluster::compare_nodes(before, node_to_compare(options, paths.size() == 2 ? paths[1] : ""));
+  return cluster::compare_nodes(
+      before, paths.size() == 2 ? node_to_compare(options, paths[1]) : this_node_like(before, options));
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 
 #include "cli/common.hpp"
 #include "cli/progress.hpp"
+#include "collect/site_file.hpp"
 #include "logs/scanner.hpp"
 #include "stacks/predict.hpp"
 #include "sys/file.hpp"

@@ -55,10 +55,7 @@ void tell(const Node& node, const Plan& plan, const Report& cause, bool refuses)
 }
 
 std::string for_eval(const Plan& plan) {
-  std::string text;
-  if (plan.memlock)
-    text += fmt::format("ulimit -S -l {}\n",
-                        *plan.memlock == k_unlimited ? "unlimited" : std::to_string(*plan.memlock / 1024));
+  std::string text = plan.memlock ? soft_limit_line(*plan.memlock) + "\n" : "";
   for (const SetVariable& variable : plan.variables) text += printable(report::shell_form(variable)) + "\n";
   return text;
 }

@@ -5,7 +5,6 @@
 
 #include "model/node_set.hpp"
 #include "sys/interrupt.hpp"
-#include "sys/remote.hpp"
 #include "sys/tree.hpp"
 #include "util/error.hpp"
 #include "util/parallel.hpp"

@@ -36,7 +36,8 @@ Strings nodes_in_set(const std::string& node_set) {
 }
 
 Strings nodes_in_file(const std::string& path) {
-  const std::string text = sys::read_named_file(path, k_largest_host_file);
+  std::string text = sys::read_named_file(path, k_largest_host_file);
+  if (!has(text, "\n")) std::ranges::replace(text, '\r', '\n');
   std::set<std::string> patterns;
   size_t number = 0;
   for (const std::string_view line : lines_of(utf8_text(text, path))) {

@@ -23,7 +23,6 @@
 #include "model/node_set.hpp"
 #include "model/variables.hpp"
 #include "stacks/ports.hpp"
-#include "sys/file.hpp"
 #include "verbs/probe.hpp"
 
 namespace ibdoctor::collect {
@@ -83,15 +82,6 @@ Strings ports_to_probe(const Node& node) {
 }
 
 }  // namespace
-
-std::string site_file_text(const std::string& path) {
-  constexpr size_t k_largest_site_file = size_t{16} << 20U;
-  return sys::read_named_file(path, k_largest_site_file);
-}
-
-Site read_site_file(const std::string& path, const std::string& host) {
-  return parse_site_file(site_file_text(path), path, host);
-}
 
 void note_rises(sys::Tree& tree, Node& node) {
   if (!node.adapters) return;

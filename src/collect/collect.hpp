@@ -39,8 +39,4 @@ Node gather(sys::Tree& tree, const Request& request);
 // Reads the ports' counters again, and records by how much each has risen.
 void note_rises(sys::Tree& tree, Node& node);
 
-std::string site_file_text(const std::string& path);
-// What a site file that the user named says about a host.
-Site read_site_file(const std::string& path, const std::string& host);
-
 }  // namespace ibdoctor::collect

@@ -29,6 +29,13 @@ std::optional<Limit> systemd_limit(std::string_view text) {
   return soft && hard ? std::optional(Limit{*soft, *hard}) : std::nullopt;
 }
 
+// systemd skips a value that it cannot read.
+std::optional<Evidence> last_limit(const std::vector<Evidence>& lines, std::string_view key) {
+  return last_value(
+      filter(lines, [](const Evidence& line) { return systemd_limit(trim(cut(line.text, "=").second)).has_value(); }),
+      key);
+}
+
 // Empty if there is none, or it is masked.
 std::string unit_file(sys::Tree& tree, const std::string& unit) {
   for (const char* top : {"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"}) {
@@ -80,7 +87,7 @@ bool read_unit(sys::Tree& tree, const Node& node, const Daemon& daemon, const st
   append(paths, drop_in_files(tree, "systemd/system/service.d", ".conf"));
   append(paths, drop_in_files(tree, fmt::format("systemd/system/{}.d", service.unit), ".conf"));
   const std::vector<Evidence> lines = config_lines(tree, paths);
-  const auto limit = last_value(lines, "LimitMEMLOCK");
+  const auto limit = last_limit(lines, "LimitMEMLOCK");
   service.is_set = limit.has_value();
   service.at_boot = limit ? systemd_limit(limit->text) : default_memlock(tree);
   service.at_boot_source = limit ? limit->source : file.empty() ? script : file;
@@ -98,12 +105,14 @@ std::string settings_file_in(const std::string& line, const std::string& name) {
 }
 
 bool take_ulimit(const Evidence& line, Service& service) {
-  const Strings words = split(cut(line.text, "ulimit ").second, " \t;");
+  const Strings words = split(cut(cut(line.text, "ulimit ").second, ";").first);
   const auto flag =
       std::ranges::find_if(words, [](const auto& word) { return word.starts_with('-') && has(word, "l"); });
   const auto bytes = words.end() - flag > 1 ? limit_value(flag[1], 1024) : std::nullopt;
   if (!bytes) return false;
-  service.at_boot = {*bytes, *bytes};
+  const std::string flags = join({words.begin(), flag + 1});
+  if (has(flags, "S") || !has(flags, "H")) service.at_boot->soft = *bytes;
+  if (has(flags, "H") || !has(flags, "S")) service.at_boot->hard = *bytes;
   service.at_boot_source = line.source;
   return service.is_set = true;
 }
@@ -142,7 +151,7 @@ bool passes_limit_on(sys::Tree& tree, const Daemon& daemon) {
 Limit default_memlock(sys::Tree& tree) {
   Strings paths{"/etc/systemd/system.conf"};
   append(paths, drop_in_files(tree, "systemd/system.conf.d", ".conf"));
-  const auto line = last_value(config_lines(tree, paths), "DefaultLimitMEMLOCK");
+  const auto line = last_limit(config_lines(tree, paths), "DefaultLimitMEMLOCK");
   return (line ? systemd_limit(line->text) : std::nullopt).value_or(k_systemd_memlock);
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/fabric.hpp"
 #include "model/node_set.hpp"
+#include "sys/file.hpp"
 #include "util/error.hpp"
 #include "util/toml.hpp"
 
@@ -120,6 +121,15 @@ Site parse_site_file(std::string_view text, const std::string& path, const std::
   } catch (const Error& error) {
     throw Error("{}:{} {}", path, reader.place(), error.what());
   }
+}
+
+std::string site_file_text(const std::string& path) {
+  constexpr size_t k_largest_site_file = size_t{16} << 20U;
+  return sys::read_named_file(path, k_largest_site_file);
+}
+
+Site read_site_file(const std::string& path, const std::string& host) {
+  return parse_site_file(site_file_text(path), path, host);
 }
 
 }  // namespace ibdoctor::collect

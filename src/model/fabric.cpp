@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 namespace ibdoctor {
-namespace {
 
 std::optional<Address> network_of(const std::string& fabric) {
   if (has(fabric, "/")) return Address::parse(fabric);
@@ -13,8 +12,6 @@ std::optional<Address> network_of(const std::string& fabric) {
   return Address::parse(fmt::format("{}:{}:{}:{}::/64", digits.substr(0, 4), digits.substr(4, 4), digits.substr(8, 4),
                                     digits.substr(12)));
 }
-
-}  // namespace
 
 bool is_fabric(const std::string& text) {
   return is_one_of(text, {"ib", "roce"}) || network_of(text);

@@ -13,4 +13,7 @@ bool is_fabric(const std::string& text);
 // A port whose addresses are unknown may be on any subnet. No name means any fabric.
 bool is_on_fabric(const Node& node, PortRef port, const std::string& fabric);
 
+// Nothing for "ib" and "roce".
+std::optional<Address> network_of(const std::string& fabric);
+
 }  // namespace ibdoctor

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "model/starters.hpp"
 #include "util/lists.hpp"
 
 namespace ibdoctor {
@@ -17,12 +18,15 @@ std::string limit_text(std::uint64_t bytes) {
   return bytes == k_unlimited ? "unlimited" : in_bytes(bytes);
 }
 
+std::string soft_limit_line(std::uint64_t bytes) {
+  return "ulimit -S -l " + (bytes == k_unlimited ? "unlimited" : std::to_string(bytes / 1024));
+}
+
 Scheduler scheduler_of_daemon(std::string_view name) {
-  if (is_one_of(name, {"slurmd", "slurmstepd"})) return Scheduler::slurm;
-  if (is_one_of(name, {"sbatchd", "res"})) return Scheduler::lsf;
-  if (name == "pbs_mom") return Scheduler::pbs;
-  if (is_one_of(name, {"sge_execd", "sge_shepherd"})) return Scheduler::grid_engine;
-  return Scheduler::none;
+  if (name == "res") return Scheduler::lsf;  // starts the far tasks of a job, and runs whether there are any or not
+  const Daemon* daemon = first_where(
+      k_daemons, [&](const Daemon& one) { return one.name == name || (!name.empty() && one.worker == name); });
+  return daemon != nullptr ? daemon->scheduler : Scheduler::none;
 }
 
 std::string title_of(Scheduler scheduler) {

@@ -22,6 +22,8 @@ struct Limit {
 // Reads "unlimited" or a number of `unit` bytes.
 std::optional<std::uint64_t> limit_value(std::string_view text, std::uint64_t unit = 1);
 std::string limit_text(std::uint64_t bytes);
+// The shell's line that sets the soft memlock limit.
+std::string soft_limit_line(std::uint64_t bytes);
 
 struct Process {
   int pid = 0;

@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 #include <zlib.h>
 
+#include "model/fabric.hpp"
 #include "model/stored.hpp"
 
 namespace ibdoctor {
@@ -57,10 +58,10 @@ Address hidden_address(Address address) {
     if (bytes[0] != 0xfe) hide_bytes(bytes.first(8), 0xfd);
     hide_bytes(bytes.last(8), 0x02);
   } else if (bytes[12] != 0 && bytes[12] != 127 && bytes[12] != 255 && !address.is_link_local()) {
-    const std::uint32_t network = digest(fmt::format("{}.{}", bytes[12], bytes[13]));
+    // Each byte is changed by those before it alone, so addresses that began alike still do.
+    bytes[14] ^= static_cast<std::uint8_t>(digest(fmt::format("{}.{}", bytes[12], bytes[13])));
+    bytes[13] ^= static_cast<std::uint8_t>(digest(std::to_string(bytes[12])));
     bytes[12] = 10;
-    bytes[13] = static_cast<std::uint8_t>(network);
-    bytes[14] ^= static_cast<std::uint8_t>(network >> 8U);
   }
   return address;
 }
@@ -105,11 +106,11 @@ bool holds_account(std::string_view member) {
 }
 
 bool is_private(std::string_view account) {
-  return !is_one_of(account, {"", "*", "root", "rdma"}) && !is_digits(account);
+  return !is_one_of(account, {"", "*", "root", "rdma", "infiniband"}) && !is_digits(account);
 }
 
 std::set<std::string> accounts_in(Node& node) {
-  static const RE2 k_home(R"((?i)/(?:home\w*|users?)/([^/:\s]+))");
+  static const RE2 k_home(R"((?i)(?:/(?:home\w*|users?)/|(?:OWNER|GROUP):?=")([^/:\s"]+))");
   std::set<std::string> accounts;
   for_strings("", node, [&](std::string_view member, const std::string& text) {
     if (holds_account(member)) accounts.emplace(trim(text, "@%"));
@@ -130,13 +131,16 @@ RE2 any_word_of(const std::set<std::string>& words) {
 }  // namespace
 
 void redact(Node& node) {
+  // A subnet prefix by itself looks like a GUID.
+  if (const auto network = network_of(node.site.fabric); network && !has(node.site.fabric, "/"))
+    node.site.fabric = network->text() + "/64";
   const RE2 accounts = any_word_of(accounts_in(node));
   const RE2 host = any_word_of({node.host});
   for_strings("", node, [&](std::string_view member, std::string& text) {
     if (is_one_of(member, {"version", "driver_version", "firmware", "kernel", "distribution"})) return;
     const std::string name = lower(member);
-    const bool holds_hosts =
-        has(name, "host") || has(name, "nodelist") || has(name, "node_regex") || is_one_of(name, {"job", "pbs_jobid"});
+    const bool holds_hosts = has(name, "host") || has(name, "nodelist") || has(name, "node_regex") ||
+                             is_one_of(name, {"job", "pbs_jobid", "nccl_comm_id"});
     if (holds_account(member) && is_private(trim(text, "@%"))) {
       text = (text.starts_with('@') ? "@" : "") + hidden_account(std::string(trim(text, "@%")));
     } else if (has(text, "/") || member == "text" || member == "detail") {

@@ -31,6 +31,10 @@ struct Report {
   bool with_reasons = false;  // text shows each decision; JSON always does
   Strings remarks{};          // what could not be judged, and how to learn more
   std::vector<Stack> stacks{};
+
+  Severity worst() const {
+    return findings.empty() ? Severity::note : std::ranges::max_element(findings, {}, &Finding::severity)->severity;
+  }
 };
 
 }  // namespace ibdoctor

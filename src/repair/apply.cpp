@@ -68,6 +68,11 @@ void change_files(const sys::Editor& editor, sys::Tree& tree, const Repair& repa
   throw Error("{}; 'ibdoctor fix --undo' takes back what was done so far", error.what());
 }
 
+bool is_alternative(const FixStep& step) {
+  const auto* by_hand = std::get_if<ByHand>(&step);
+  return by_hand != nullptr && (by_hand->text.starts_with("or ") || by_hand->text.starts_with("or,"));
+}
+
 // A link in a file's place counts as an edit.
 bool holds(sys::Tree& tree, const std::string& path, const std::optional<std::string>& text) {
   return tree.resolve(path) == path && (text ? tree.read(path) == text : !tree.exists(path));
@@ -119,6 +124,7 @@ void apply(const sys::Editor& editor, sys::Tree& tree, Repairs& repairs) {
       if (repair.reason.empty()) repair.reason = failure_of(tree, command);
     }
     repair.state = repair.reason.empty() ? RepairState::pending : RepairState::failed;
+    if (repair.reason.empty()) std::erase_if(repair.left, is_alternative);
   }
 }
 

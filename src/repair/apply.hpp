@@ -7,8 +7,8 @@
 // The editor and the tree must have the same root.
 namespace ibdoctor::repair {
 
-// Carries out the repairs that are `ready`, after entering them in the journal. Each becomes `pending`, or `failed` if
-// one of its commands does. A file that cannot be written throws an Error.
+// Carries out the repairs, which must all be `ready`, after entering them in the journal. Each becomes `pending`, or
+// `failed` if one of its commands does. A file that cannot be written throws an Error.
 void apply(const sys::Editor& editor, sys::Tree& tree, Repairs& repairs);
 
 // Takes back all that the journal holds, however far `apply` or an earlier `undo` came.

@@ -150,11 +150,6 @@ void plan_one(sys::Tree& tree, const Permissions& permissions, Drafts& drafts, R
   repair.state = repair.changes_files() || !repair.commands.empty() ? RepairState::ready
                  : planner.has_files()                              ? RepairState::pending
                                                                     : RepairState::manual;
-  if (repair.state == RepairState::manual) return;
-  std::erase_if(repair.left, [](const FixStep& step) {
-    const auto* by_hand = std::get_if<ByHand>(&step);
-    return by_hand != nullptr && (by_hand->text.starts_with("or ") || by_hand->text.starts_with("or,"));
-  });
 }
 
 }  // namespace

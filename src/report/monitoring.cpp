@@ -36,8 +36,8 @@ std::string as_nagios(const Report& report) {
   const auto count = [&](Severity severity) {
     return std::ranges::count(report.findings, severity, &Finding::severity);
   };
-  const auto worst = std::ranges::max_element(report.findings, {}, &Finding::severity);
-  const Severity severity = worst == report.findings.end() ? Severity::note : worst->severity;
+  const Severity severity = report.worst();
+  const auto worst = std::ranges::find(report.findings, severity, &Finding::severity);
   return fmt::format("IBDOCTOR {} - {} | errors={};;0;0 warnings={};0;;0 ports_active={};;;0;{}\n",
                      std::array{"OK", "WARNING", "CRITICAL"}.at(static_cast<size_t>(severity)),
                      nagios_text(severity == Severity::note ? report.conclusion : worst->id + ": " + worst->summary),

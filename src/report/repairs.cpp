@@ -33,7 +33,10 @@ Strings steps_left(const Repair& repair) {
                                            : "  unsetenv " + variable->name);
     }
   }
-  if (modulefile.size() > 1) append(lines, modulefile);
+  const auto last = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+    return line.starts_with("  export ") || line.starts_with("  unset ");
+  });
+  if (modulefile.size() > 1) lines.insert(last.base(), modulefile.begin(), modulefile.end());
   return lines;
 }
 

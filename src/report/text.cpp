@@ -67,10 +67,10 @@ std::string as_text(const std::vector<Resolved>& settings, const Report& report,
     add(fmt::format("{} = {}", setting.name, setting.value), setting.source);
     for (const Setting& beaten : setting.overrides) add("  overrides " + beaten.value, beaten.source);
   }
-  return join(
-      around(settings.empty() ? "No such setting is made; --all lists the defaults too.\n" : as_table(rows, "  "),
-             report, colour),
-      "\n");
+  return join(around(settings.empty() ? "No such setting is made. On a live node, --all lists the defaults too.\n"
+                                      : as_table(rows, "  "),
+                     report, colour),
+              "\n");
 }
 
 std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour) {

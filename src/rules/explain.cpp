@@ -103,15 +103,27 @@ class Investigation {
     });
   }
 
+  // The facts of one node cannot clear another of every cause.
+  const Case& judge_of(const Symptom& symptom) {
+    const Case& at = case_of(symptom);
+    const bool is_elsewhere = !at.node.host.empty() && !symptom.hosts.empty() && !contains(symptom.hosts, at.node.host);
+    const auto remains = [&](const Cause& cause) { return find_rule(cause.rule)->suspect(at, symptom).has_value(); };
+    if (!is_elsewhere || symptom.causes.empty() || std::ranges::any_of(symptom.causes, remains)) return at;
+    add_once(m_remarks, fmt::format("The facts are those of {}, and do not explain the messages of {}.", at.node.host,
+                                    fold_hosts(symptom.hosts)));
+    return m_cases.front();
+  }
+
   Findings suspects(const Symptom& symptom) {
+    const Case& at = judge_of(symptom);
     Findings findings;
     for (const Cause& cause : symptom.causes) {
       const Rule& rule = *find_rule(cause.rule);
-      auto finding = rule.suspect(case_of(symptom), symptom);
+      auto finding = rule.suspect(at, symptom);
       // Facts gathered later or elsewhere do not undo what the job itself reported.
       if (!finding && cause.confidence == Confidence::certain) finding = rule.suspect(m_cases.front(), symptom);
       if (!finding) {
-        if (&case_of(symptom) != &m_cases.front()) add_once(m_ruled_out, cause.rule);
+        if (&at != &m_cases.front()) add_once(m_ruled_out, cause.rule);
         continue;
       }
       finding->confidence = std::max(finding->confidence, cause.confidence);
@@ -184,12 +196,17 @@ class Investigation {
     constexpr std::array k_conclusions{"the log does not show which transport the job used.", "the job used RDMA.",
                                        "the job used TCP.", "the job failed."};
     report.conclusion = k_conclusions.at(static_cast<size_t>(report.verdict.transport));
-    if (!m_ruled_out.empty())
-      report.remarks.push_back(fmt::format("The node's facts rule out {}.", in_words(m_ruled_out)));
+    append(report.remarks, m_remarks);
+    if (!m_ruled_out.empty()) {
+      report.remarks.push_back(
+          fmt::format("The node's facts rule out {}, if they were gathered the way that the job was started.",
+                      in_words(m_ruled_out)));
+    }
     if (!report.findings.empty()) return;
     const bool blank = m_reading.symptoms.empty() && m_reading.nodes.empty();
-    report.remarks.emplace_back(blank ? "Nothing in this input was recognised as a message about RDMA."
-                                      : "Nothing in this input points to a fault in the RDMA set-up.");
+    report.remarks.emplace_back(blank                  ? "Nothing in this input was recognised as a message about RDMA."
+                                : !m_ruled_out.empty() ? "No known cause of its messages is left."
+                                                       : "Nothing in this input points to a fault in the RDMA set-up.");
     if (report.verdict.transport == Transport::rdma) return;
     report.remarks.emplace_back(
         "For a log that tells more, run the job with UCX_LOG_LEVEL=info and --mca pml_base_verbose 10 --mca "
@@ -204,6 +221,7 @@ class Investigation {
   Findings m_findings;
   std::map<std::string, std::map<std::string, double>> m_support;  // by rule and signature
   Strings m_ruled_out;
+  Strings m_remarks;
 };
 
 }  // namespace

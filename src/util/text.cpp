@@ -178,7 +178,8 @@ std::string shell_word(std::string_view word) {
   const auto is_plain = [](unsigned char letter) {
     return std::isalnum(letter) != 0 || contains(std::string_view("_-+=.,:/@%"), letter);
   };
-  if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
+  // zsh takes "=name" for the path of a command.
+  if (!word.empty() && !word.starts_with('=') && std::ranges::all_of(word, is_plain)) return std::string(word);
   std::string quoted = "'";
   for (const char letter : word) quoted += letter == '\'' ? std::string("'\\''") : std::string(1, letter);
   return quoted + "'";

@@ -105,6 +105,7 @@ def test_an_allocation_gives_the_nodes_and_the_launcher(nodes, variable, text, l
     [
         "node01\nnode02\nnode03",
         '\ufeff# the rack\r\n\r\nnode01 slots=4\r\n  node02:4  # new\r\n"node03"\r\n',
+        "node01 slots=4\rnode02 slots=4\rnode03\r",
         "node[01-02],node03\n",
         "node01 node02\tnode03\n",
         "node01, node02,\nnode03\n",

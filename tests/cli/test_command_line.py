@@ -17,6 +17,8 @@ from tool import BINARY, LOGS, PROJECT, explain, refusal, run
         (["explain", BINARY], "not a log"),
         (["check", "--from", PROJECT], "Is a directory"),
         (["check", "--from", ""], "the path is empty"),
+        (["check", "--config", ""], "the path is empty"),
+        (["diff", ""], "the path is empty"),
         (["check", "--root", "absent"], "No such file"),
         (["check", "--root", LOGS], "not a node's tree"),
         (["check", "--formt", "json"], "did you mean --format?"),

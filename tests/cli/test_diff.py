@@ -60,3 +60,10 @@ def test_folders_are_compared_node_by_node(nodes):
     linked = [(change["what"], change["hosts"]) for change in report["changes"] if change["findings"]]
     assert ("module ib_uverbs", "node[02-03]") in linked and report["remarks"] == [f"Only in {before}: node04."]
     assert "folder" in refusal("diff", before)
+
+
+def test_this_node_is_judged_for_what_the_snapshot_was_taken_for(bare, tmp_path):
+    line = ["--", "mpirun", "--mca", "btl", "openib,self", "./app"]
+    run("snapshot", *reports.ethernet_card(bare).options(), "-o", tmp_path / "before.json", *line)
+    report = Report("diff", tmp_path / "before.json", "--root", bare.root)
+    assert (report["changes"], report["cleared"], report.ids) == ([], [], [])

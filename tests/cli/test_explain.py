@@ -158,3 +158,13 @@ def test_a_familiar_line_still_begins_a_message_late_in_a_log():
 def test_a_bad_signature_is_refused_with_its_line(tmp_path, keys, complaint):
     message = refusal("explain", "--signatures", site_signature(tmp_path, **keys), stdin=b"log")
     assert "site.toml:1" in message and complaint in message
+
+
+def test_another_nodes_facts_do_not_clear_a_job(node):
+    log = "No OpenFabrics connection schemes reported that they were able to be used.\nLocal host: {}\nCPCs attempted: udcm"
+    assert explain(log.format("node07"), *node.options()).ids == []
+    assert "memlock-limited" in explain(log.format("node08"), *node.options()).ids
+
+
+def test_the_first_words_of_a_message_are_enough():
+    assert "memlock-limited" in explain("No OpenFabrics connection schemes").ids

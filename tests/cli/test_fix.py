@@ -61,6 +61,7 @@ def test_the_units_of_an_image(image, name):
         ("etc/systemd/system/slurmd.service.d/override.conf", "LimitMEMLOCK=64K:32G", False),
         ("etc/systemd/system/slurmd.service.d/override.conf", "LimitMEMLOCK=infinity\nLimitMEMLOCK=16M", True),
         ("etc/systemd/system/slurmd.service.d/override.conf", "#LimitMEMLOCK=infinity", True),
+        ("etc/systemd/system/slurmd.service.d/override.conf", "LimitMEMLOCK=64K\nLimitMEMLOCK=oops", True),
         ("etc/systemd/system.conf.d/site.conf", "DefaultLimitMEMLOCK=infinity", False),
     ],
 )
@@ -243,6 +244,7 @@ def test_systemd_makes_a_unit_of_an_init_script(image, script):
     [
         (". /etc/sysconfig/slurm", "ulimit -l unlimited >/dev/null 2>&1", []),
         (". /etc/sysconfig/slurm\nulimit -l 64", "", ["manual"]),
+        (". /etc/sysconfig/slurm", "ulimit -l unlimited\nulimit -S -l 64\nulimit -n 4096; ls -l 5", []),
         ("daemon slurmd", "", ["manual"]),
     ],
 )

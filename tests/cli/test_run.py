@@ -183,3 +183,8 @@ def test_ps_calls_a_quiet_process_idle():
         "idle"
     ]
     assert "does not exist" in refusal("ps", "99999999") and "not a process id" in refusal("ps", "app")
+
+
+def test_zsh_can_eval_the_lines(node):
+    lines = run("run", "--dry-run", *node.options()).stdout
+    assert subprocess.check_output(["zsh", "-fc", lines + 'echo "$NCCL_IB_HCA"']) == b"=mlx5_0:1\n"

@@ -110,6 +110,7 @@ def test_nagios(node):
     assert status_and_word() == (2, "CRITICAL")
     node.write("etc/ibdoctor.toml", "nonsense")
     assert status_and_word() == (3, "UNKNOWN")
+    assert run("check", "--format=nagios", "--fabric", "x").stdout.startswith("IBDOCTOR UNKNOWN")
 
 
 def test_prometheus(node, script, tmp_path):
@@ -137,6 +138,13 @@ def test_a_redacted_snapshot_names_nobody(bare):
     text = run("snapshot", *bare.options(), "--redact").stdout
     assert re.findall(secrets, text) == [] and "2.42.5000" in text
     assert run("check", "--from", "-", stdin=text.encode()).returncode == run("check", *bare.options()).returncode == 0
+
+
+@pytest.mark.parametrize("fabric", ["fe80:0000:0000:0000", "0xfe80000000000000", "172.16.0.0/12", "172.20.0.0/22"])
+def test_a_redacted_node_stays_on_its_fabric(bare, fabric):
+    bare.adapter("mlx5_0", interface="ib0", address="172.20.2.7")
+    text = run("snapshot", *bare.options(), "--fabric", fabric, "--redact").stdout
+    assert run("check", "--from", "-", stdin=text.encode()).returncode == 0 and "172." not in text
 
 
 def test_redacted_snapshots_give_the_same_findings(nodes):

@@ -16,9 +16,6 @@ struct LimitOrigin {
 // Nothing for a limit that is ample.
 std::optional<Severity> memlock_severity(const Node& node, std::uint64_t limit);
 
-Fix lift_for_daemon(const Node& node, const Daemon& daemon);
-ByHand stop_propagation(const Node& node);
-
 // For a soft limit under an ample hard one.
 LimitOrigin soft_limit_origin(const Node& node);
 LimitOrigin hard_limit_origin(const Node& node);

@@ -1,6 +1,7 @@
 #include "rules/repair/limits.hpp"
 
 #include "rules/advice.hpp"
+#include "rules/process/limit_lifting.hpp"
 #include "rules/process/limit_origin.hpp"
 
 namespace ibdoctor::rules {

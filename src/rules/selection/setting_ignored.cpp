@@ -1,5 +1,4 @@
 #include "rules/advice.hpp"
-#include "stacks/device_settings.hpp"
 #include "stacks/open_mpi/route.hpp"
 #include "stacks/vocabulary.hpp"
 

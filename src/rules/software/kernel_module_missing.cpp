@@ -21,6 +21,7 @@ Fix avoid_ib_ucm(const System& system) {
   const bool has_it =
       system.modules.installed ? contains(*system.modules.installed, "ib_ucm") : kernel && *kernel < Version{4, 18};
   Fix fix = has_it ? load_module(system, "ib_ucm") : Fix{stacks::set("UCX_TLS", "ib,sm,self")};
+  if (has_it) fix.emplace_back(ByHand{"or, without root, in the job's environment", "export UCX_TLS=ib,sm,self"});
   fix.emplace_back(ByHand{"or use UCX 1.6 or later, which does not need ib_ucm"});
   return fix;
 }

@@ -37,6 +37,26 @@ std::vector<Setting> parse_options(std::string_view line, const std::string& sou
   return settings;
 }
 
+// In the file's order, with names as variables. Quotes, remarks and a CR stay in a value, as they do for Open MPI.
+std::vector<Setting> parse_parameters(std::string_view text, const std::string& path) {
+  std::vector<Setting> settings;
+  size_t number = 0;
+  bool in_comment = false;
+  for (const std::string_view raw : lines_of(text)) {
+    const std::string source = fmt::format("{}:{}", path, ++number);
+    const std::string_view line =
+        without_comments(number == 1 && raw.starts_with("\xef\xbb\xbf") ? raw.substr(3) : raw, in_comment);
+    const auto [name, value] = cut(line, "=");
+    if (has(line, "=") && is_name(trim(name, k_lexer_blanks))) {
+      settings.push_back(
+          {fmt::format("{}{}", k_mca_prefix, trim(name)), std::string(trim(value, k_lexer_blanks)), source});
+    } else if (line.starts_with('-')) {
+      append(settings, parse_options(line, source));
+    }
+  }
+  return settings;
+}
+
 }  // namespace
 
 std::vector<ConfigFile> parameter_files(const Stack& stack, const Settings& settings, const Places& places) {
@@ -61,25 +81,6 @@ std::vector<ConfigFile> parameter_files(const Stack& stack, const Settings& sett
   if (!places.home.empty()) add({places.home + "/.openmpi/mca-params.conf"}, Layer::file);
   if (has_folder) add({stack.config_folder + "/openmpi-mca-params.conf"}, Layer::file);
   return files;
-}
-
-std::vector<Setting> parse_parameters(std::string_view text, const std::string& path) {
-  std::vector<Setting> settings;
-  size_t number = 0;
-  bool in_comment = false;
-  for (const std::string_view raw : lines_of(text)) {
-    const std::string source = fmt::format("{}:{}", path, ++number);
-    const std::string_view line =
-        without_comments(number == 1 && raw.starts_with("\xef\xbb\xbf") ? raw.substr(3) : raw, in_comment);
-    const auto [name, value] = cut(line, "=");
-    if (has(line, "=") && is_name(trim(name, k_lexer_blanks))) {
-      settings.push_back(
-          {fmt::format("{}{}", k_mca_prefix, trim(name)), std::string(trim(value, k_lexer_blanks)), source});
-    } else if (line.starts_with('-')) {
-      append(settings, parse_options(line, source));
-    }
-  }
-  return settings;
 }
 
 }  // namespace ibdoctor::stacks::open_mpi

@@ -109,7 +109,7 @@ std::optional<Route> start_tcp(const Selection& selection) {
   Model& model = selection.model;
   if (!selection.may_try("btl", "tcp")) return std::nullopt;
   const auto fault = open_mpi_interface_fault(model.node, model.settings, "btl_tcp");
-  if (!fault || !fault->fatal) return Route{Transport::tcp, "btl tcp", "ob1 is left with TCP"};
+  if (!fault || !fault->fatal) return Route{Transport::tcp, "btl tcp", "Open MPI is left with TCP"};
   model.decide({"btl tcp", "", Reason::other, fault->setting.name + " " + fault->what, fault->setting});
   return std::nullopt;
 }
