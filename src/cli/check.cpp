@@ -4,12 +4,22 @@
 #include "util/error.hpp"
 
 namespace ibdoctor::cli {
+namespace {
+
+bool writes_a_file(const Finding& finding) {
+  return finding.severity != Severity::note &&
+         std::ranges::any_of(finding.fix, [](const FixStep& step) { return std::holds_alternative<WriteFile>(step); });
+}
+
+}  // namespace
 
 int check(const Options& options) {
   const Node node = load_node(options);
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
   Report report = rules::diagnose(node);
   report.with_reasons = options.why;
+  if (options.from.empty() && std::ranges::any_of(report.findings, writes_a_file))
+    report.remarks.emplace_back("'ibdoctor fix' shows the repair, and root can have it made and taken back.");
   if (options.format == "text" || options.format == "json") return deliver(report, options);
   print(options.format == "nagios" ? report::as_nagios(report) : report::as_prometheus(report));
   return status_of(report);

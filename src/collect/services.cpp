@@ -39,7 +39,7 @@ std::optional<Evidence> last_limit(const std::vector<Evidence>& lines, std::stri
 // Empty if there is none, or it is masked.
 std::string unit_file(sys::Tree& tree, const std::string& unit) {
   for (const char* top : {"/etc", "/run", "/usr/local/lib", "/usr/lib", "/lib"}) {
-    const std::string path = fmt::format("{}/systemd/system/{}", top, unit);
+    std::string path = fmt::format("{}/systemd/system/{}", top, unit);
     if (tree.link_name(path) == "null") return "";
     if (tree.exists(path)) return path;
   }

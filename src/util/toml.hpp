@@ -1,6 +1,12 @@
 #pragma once
 
+// toml++ 3.1 asserts that a key follows each "[", and with NDEBUG has Clang assume so, before it reports that none
+// does.
+#pragma push_macro("NDEBUG")
+#undef NDEBUG
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
+#pragma pop_macro("NDEBUG")
 
 #include "util/error.hpp"
 #include "util/text.hpp"

@@ -35,6 +35,10 @@ def test_bad_input_gets_one_line(arguments, cause):
     assert cause in refusal(*arguments)
 
 
+def test_a_table_without_a_name():
+    assert "-:2: " in refusal("check", "--config", "-", stdin=b"schema = 1\n[\n")
+
+
 def test_utf16_is_named():
     assert "UTF-16" in refusal("explain", stdin="No IB devices found".encode("utf-16"))
 

@@ -161,7 +161,7 @@ def test_a_bad_signature_is_refused_with_its_line(tmp_path, keys, complaint):
 
 
 def test_another_nodes_facts_do_not_clear_a_job(node):
-    log = "No OpenFabrics connection schemes reported that they were able to be used.\nLocal host: {}\nCPCs attempted: udcm"
+    log = "No OpenFabrics connection schemes reported.\nLocal host: {}\nCPCs attempted: udcm"
     assert explain(log.format("node07"), *node.options()).ids == []
     assert "memlock-limited" in explain(log.format("node08"), *node.options()).ids
 

@@ -1,6 +1,6 @@
 """Runs each fuzz target for a number of seconds, or for 0, once on its seeds and on the inputs that once broke it.
 
-Usage: fuzz.py SECONDS [TARGET...]. What the search learns, and any input that breaks a target, stays in the build folder.
+Usage: fuzz.py SECONDS [TARGET...]. The corpus, and any input that breaks a target, stay in the build folder.
 """
 
 import json
@@ -21,7 +21,7 @@ hca_id:\tmlx4_0\n\ttransport:\tInfiniBand (0)\n\t\tport:\t1\n\t\t\tstate:\tPORT_
 \t\t\tlink_layer:\tEthernet\n\t\t\tGID[  0]:\tfe80::5054:ff:fe00:1, RoCE v2
 $ ulimit -l\n64\nmax locked memory       (kbytes, -l) 64\ncrw------- 1 root root 231, 192 Jan  1 00:00 uverbs0
 ib_core 4096 2 mlx5_ib,ib_uverbs\nlink mlx5_0/1 state ACTIVE physical_state LINK_UP netdev eth0
-mlx5_0 port 1 ==> ib0 (Up)\n$ mpirun --mca btl ^openib -x UCX_TLS=tcp ./app\n Open MPI: 4.1.4\n MCA btl: tcp (MCA v2.1.0)
+mlx5_0 port 1 ==> ib0 (Up)\n$ mpirun --mca btl ^openib -x UCX_TLS=tcp ./app\n Open MPI: 4.1.4\n MCA btl: tcp (MCA v2)
 """
 SYSTEM_FILES = [
     "* - memlock 64\n@hpc soft memlock unlimited",
@@ -87,12 +87,13 @@ def fuzz(target, inputs, seconds):
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(inputs):
             Path(folder, str(number)).write_text(text)
-        line = [BUILD / "fuzzer", f"-artifact_prefix={BUILD}/{target}-", "-timeout=60", "-print_final_stats=1"]
+        line = [BUILD / "fuzzer", f"-artifact_prefix={BUILD}/{target}-", "-timeout=60"]
         line += [f"-max_total_time={seconds}", corpus] if seconds else ["-runs=0"]
         environment = {**os.environ, "FUZZ_TARGET": target, "FUZZ_SCRATCH": scratch}
         done = subprocess.run([*line, folder, *[found] * found.exists()], env=environment, capture_output=True)
     log = done.stderr.decode(errors="replace").splitlines()
-    print(f"{target}: FAILED", *log[-70:], sep="\n") if done.returncode else print(f"{target}:", log[-7], flush=True)
+    shown = ["FAILED", *log[-70:]] if done.returncode else [line for line in log if line.startswith("Done")]
+    print(f"{target}:", "\n".join(shown), flush=True)
     return done.returncode == 0
 
 
