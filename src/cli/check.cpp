@@ -18,8 +18,8 @@ int check(const Options& options) {
   if (node.origin == Origin::live && !node.adapters) throw Error("nothing could be judged: /sys/class cannot be read");
   Report report = rules::diagnose(node);
   report.with_reasons = options.why;
-  if (options.from.empty() && std::ranges::any_of(report.findings, writes_a_file))
-    report.remarks.emplace_back("'ibdoctor fix' shows the repair, and root can have it made and taken back.");
+  if (std::ranges::any_of(report.findings, writes_a_file))
+    report.remarks.emplace_back("On the node, 'ibdoctor fix' shows this repair, and makes it with --apply.");
   if (options.format == "text" || options.format == "json") return deliver(report, options);
   print(options.format == "nagios" ? report::as_nagios(report) : report::as_prometheus(report));
   return status_of(report);

@@ -28,7 +28,9 @@ def test_the_tarball_needs_only_an_old_c_library(tmp_path):
     assert all(re.match(r"lib(c|m|dl|rt|pthread)\.|ld-linux", name) for name in re.findall(r"NEEDED +(.*)", headers))
     assert max(int(minor) for minor in re.findall(r"GLIBC_2\.(\d+)", headers)) <= 17 and "PATH" not in headers
     (old,) = Path.home().glob(".cache/ibdoctor/gcc-12-glibc-2.17/*/sysroot/lib64")
-    works(old / "ld-linux-x86-64.so.2", "--library-path", old, binary, examples=PROJECT / "examples")
+    # Started as a command, that loader would run a program's initializers a second time.
+    output("patchelf", "--set-interpreter", old / "ld-linux-x86-64.so.2", "--force-rpath", "--set-rpath", old, binary)
+    works(binary, examples=PROJECT / "examples")
 
 
 def test_the_deb_in_a_clean_tree(tmp_path):
