@@ -2,6 +2,8 @@
 PYTEST ?= $(if $(wildcard /usr/bin/pytest-3),/usr/bin/pytest-3,pytest)
 PYTHON ?= $(if $(wildcard /usr/bin/python3),/usr/bin/python3,python3)
 CONFIGURE = cmake -S . -B build -G Ninja --log-level=WARNING
+CONFIGURE_SANITIZED = cmake -S . -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
+  -DIBDOCTOR_SANITIZE=ON -DIBDOCTOR_TESTS=ON
 
 .PHONY: all run test sanitize fuzz package package-test lab lab-full lab-shell lab-up lab-down lab-needs bench lint format clean
 
@@ -22,15 +24,18 @@ test:
 
 sanitize:
 	@scripts/need build test sanitize
-	@cmake -S . -B build-sanitize -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_BUILD_TYPE=None \
-	  -DCMAKE_CXX_FLAGS='-O0 -gline-tables-only -w' -DIBDOCTOR_SANITIZE=ON -DIBDOCTOR_TESTS=ON
+	@$(CONFIGURE_SANITIZED) -B build-sanitize -DCMAKE_CXX_FLAGS='-O0 -gline-tables-only -w'
 	@cmake --build build-sanitize --target unit_tests fuzzer
 	build-sanitize/tests/unit/unit_tests --gtest_brief=1
-	$(PYTHON) tests/fuzz/fuzz.py 0
+	$(PYTHON) tests/fuzz/fuzz.py build-sanitize 0
 
+# Optimised, which takes too long to compile for CI, and searches several times faster.
 SECONDS_EACH ?= 120
-fuzz: sanitize
-	$(PYTHON) tests/fuzz/fuzz.py $(SECONDS_EACH) $(ONLY)
+fuzz:
+	@scripts/need build test sanitize
+	@$(CONFIGURE_SANITIZED) -B build-fuzz -DCMAKE_CXX_FLAGS='-O1 -gline-tables-only -w'
+	@cmake --build build-fuzz --target fuzzer
+	$(PYTHON) tests/fuzz/fuzz.py build-fuzz $(SECONDS_EACH) $(ONLY)
 
 package:
 	@scripts/need build package
@@ -71,4 +76,4 @@ format: all
 	scripts/lint --fix
 
 clean:
-	rm -rf build build-sanitize build-package
+	rm -rf build build-sanitize build-fuzz build-package

@@ -59,6 +59,13 @@ Json encode(const Value& value) {
 // A member that is missing keeps its default, so that older snapshots open.
 template <typename Value>
 void decode(const Json& json, Value& value) {
+  if constexpr (std::is_integral_v<Value>) {
+    // Converting such a number is undefined.
+    using Range = std::numeric_limits<Value>;
+    if (json.is_number_float() &&
+        (json < static_cast<double>(Range::min()) || json >= static_cast<double>(Range::max())))
+      throw Error("{} is out of range", json.dump());
+  }
   if constexpr (std::same_as<Value, std::uint64_t>) {
     value = json == k_unlimited_word ? k_unlimited : json.get<Value>();
   } else if constexpr (Plain<Value>) {

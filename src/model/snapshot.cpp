@@ -28,7 +28,7 @@ Node from_snapshot(std::string_view text, std::string_view name) {
   int schema = 0;
   try {
     const codec::Json document = codec::parse(document_in(text));
-    schema = document.at("schema").get<int>();
+    codec::decode(document.at("schema"), schema);
     if (schema < 1 || document.contains("findings"))
       throw Error("it holds no node's facts; a report is not a snapshot");
     if (schema <= k_snapshot_schema) codec::decode(document.at("node"), node);

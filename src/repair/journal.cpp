@@ -56,7 +56,7 @@ Journal journal_in(std::string_view text) {
   int schema = 0;
   try {
     const codec::Json document = codec::parse(text);
-    schema = document.at("schema").get<int>();
+    codec::decode(document.at("schema"), schema);
     if (schema <= k_journal_schema) codec::decode(document.at("journal"), journal);
   } catch (const std::exception& error) {
     throw Error("{} is damaged, so nothing was changed: {}", k_journal_path, codec::cause_of(error));

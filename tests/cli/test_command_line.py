@@ -35,8 +35,14 @@ def test_bad_input_gets_one_line(arguments, cause):
     assert cause in refusal(*arguments)
 
 
-def test_a_table_without_a_name():
-    assert "-:2: " in refusal("check", "--config", "-", stdin=b"schema = 1\n[\n")
+@pytest.mark.parametrize("line", ["[", "é = 1", "fabric = жук"])
+def test_bad_toml_is_named_by_its_line(line):
+    assert "-:2: " in refusal("check", "--config", "-", stdin=f"schema = 1\n{line}\n".encode())
+
+
+def test_a_number_out_of_range():
+    snapshot = b'{"schema": 1, "node": {"subject": {"uid": 1e20}}}'
+    assert "out of range" in refusal("check", "--from", "-", stdin=snapshot)
 
 
 def test_utf16_is_named():

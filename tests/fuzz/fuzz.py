@@ -1,6 +1,6 @@
 """Runs each fuzz target for a number of seconds, or for 0, once on its seeds and on the inputs that once broke it.
 
-Usage: fuzz.py SECONDS [TARGET...]. The corpus, and any input that breaks a target, stay in the build folder.
+Usage: fuzz.py BUILD SECONDS [TARGET...]. The corpus, and any input that breaks a target, stay in that build folder.
 """
 
 import json
@@ -14,7 +14,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
-BUILD = PROJECT / "build-sanitize"
 PASTE = """CA 'mlx5_0'\n\tCA type: MT4123\n\tPort 1:\n\t\tState: Active\n\t\tPhysical state: LinkUp\n\t\tRate: 100
 \t\tBase lid: 3\n\t\tSM lid: 1\n\t\tLink layer: InfiniBand
 hca_id:\tmlx4_0\n\ttransport:\tInfiniBand (0)\n\t\tport:\t1\n\t\t\tstate:\tPORT_DOWN (1)\n\t\t\tactive_mtu:\t1024 (3)
@@ -81,13 +80,13 @@ def seeds():
     }
 
 
-def fuzz(target, inputs, seconds):
-    corpus, found = BUILD / "corpus" / target, PROJECT / "tests/fuzz/found" / target
+def fuzz(build, target, inputs, seconds):
+    corpus, found = build / "corpus" / target, PROJECT / "tests/fuzz/found" / target
     corpus.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as folder:
         for number, text in enumerate(inputs):
             Path(folder, str(number)).write_text(text)
-        line = [BUILD / "fuzzer", f"-artifact_prefix={BUILD}/{target}-", "-timeout=60"]
+        line = [build / "fuzzer", f"-artifact_prefix={build}/{target}-", "-timeout=60"]
         line += [f"-max_total_time={seconds}", corpus] if seconds else ["-runs=0"]
         environment = {**os.environ, "FUZZ_TARGET": target, "FUZZ_SCRATCH": scratch}
         done = subprocess.run([*line, folder, *[found] * found.exists()], env=environment, capture_output=True)
@@ -97,10 +96,11 @@ def fuzz(target, inputs, seconds):
     return done.returncode == 0
 
 
-def main(seconds, *targets):
+def main(build, seconds, *targets):
     inputs = seeds()
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        return not all(list(pool.map(lambda target: fuzz(target, inputs[target], int(seconds)), targets or inputs)))
+        passed = pool.map(lambda target: fuzz(Path(build), target, inputs[target], int(seconds)), targets or inputs)
+        return not all(list(passed))
 
 
 if __name__ == "__main__":
