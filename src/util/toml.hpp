@@ -1,6 +1,6 @@
 #pragma once
 
-// toml++ 3.1 asserts that a key follows each "[", and with NDEBUG has Clang assume so, before it reports that none
+// Debian's toml++ asserts that a key follows each "[", and with NDEBUG has Clang assume so, before it reports that none
 // does.
 #pragma push_macro("NDEBUG")
 #undef NDEBUG
