@@ -7,8 +7,7 @@ namespace ibdoctor::cli {
 namespace {
 
 bool writes_a_file(const Finding& finding) {
-  return finding.severity != Severity::note &&
-         std::ranges::any_of(finding.fix, [](const FixStep& step) { return std::holds_alternative<WriteFile>(step); });
+  return finding.severity != Severity::note && std::ranges::any_of(finding.fix, is_step<WriteFile>);
 }
 
 }  // namespace

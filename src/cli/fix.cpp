@@ -61,7 +61,7 @@ Repairs outcome_of(Repairs done, Repairs now) {
     };
     if (std::erase_if(now, is_the_same) > 0 || repair.state == RepairState::failed) continue;
     repair.state = RepairState::cleared;
-    std::erase_if(repair.left, [](const FixStep& step) { return std::holds_alternative<RunCommand>(step); });
+    std::erase_if(repair.left, is_step<RunCommand>);
   }
   append(done, now);
   return done;

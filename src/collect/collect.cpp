@@ -59,12 +59,12 @@ void read_stacks(sys::Tree& tree, const Request& request, const std::string& pro
   if (tree.live() && request.groups.contains(Group::software)) confirm_names(node);
 }
 
-// `own` is the subject before root stood in for a user.
-void read_starters(sys::Tree& tree, const Environment& environment, const Subject& own, Node& node) {
+// `own` is this process's limit, from before root stood in for a user.
+void read_starters(sys::Tree& tree, const Environment& environment, const std::optional<Limit>& own, Node& node) {
   Starters& starters = node.starters;
   starters.image = is_image(tree);
   starters.services = read_services(tree, node);
-  starters.login = login_of(tree, node, starters.image ? default_memlock(tree) : own.memlock);
+  starters.login = login_of(tree, node, starters.image ? default_memlock(tree) : own);
   starters.slurm_conf = slurm_conf(tree, environment);
   starters.propagation = propagation_line(tree, environment);
   starters.nodes_at_boot = device_nodes_at_boot(tree, node);
@@ -117,7 +117,7 @@ Node gather(sys::Tree& tree, const Request& request) {
     node.system.slurm_propagates_memlock = slurm_propagates_memlock(tree, environment);
     node.system.scheduler = installed_scheduler(tree, environment);
   }
-  const Subject own = node.subject;
+  const std::optional<Limit> own = node.subject.memlock;
   const bool is_root = node.subject.uid == 0 && node.subject.container.empty() && !request.pid && !request.as_itself;
   if (is_root || !request.user.empty()) stand_in_for_user(tree, node, request.user);
 

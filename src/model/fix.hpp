@@ -60,4 +60,9 @@ struct ByHand {
 using FixStep = std::variant<WriteFile, RunCommand, SetVariable, ByHand>;
 using Fix = std::vector<FixStep>;
 
+template <typename Step>
+bool is_step(const FixStep& step) {
+  return std::holds_alternative<Step>(step);
+}
+
 }  // namespace ibdoctor

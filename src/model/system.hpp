@@ -32,6 +32,11 @@ struct DeviceNode {
   Access access{};  // to read and write, for the subject
 };
 
+// These reach the fabric's switches, and no job needs them.
+inline bool is_management_node(std::string_view name) {
+  return name.starts_with("umad") || name.starts_with("issm");
+}
+
 // Only modules that bear on RDMA are kept.
 struct Modules {
   std::optional<Strings> loaded{};     // built-in ones too

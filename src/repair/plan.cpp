@@ -29,10 +29,6 @@ std::string with_line(const std::string& text, const LineChange& change) {
   return join(lines, "\n") + (ends_in_newline ? "\n" : "");
 }
 
-bool is_management_node(const std::string& path) {
-  return base_name(path).starts_with("umad") || base_name(path).starts_with("issm");
-}
-
 // Takes in the steps of one repair. It throws an Error for one that must not be carried out.
 class Planner {
  public:
@@ -74,7 +70,8 @@ class Planner {
       const ModeChange change{m_tree.resolve(path).value(), file->st_mode & 07777U, mode};
       if (change.path != m_tree.resolve("/dev").value() + std::string(cut(path, "/dev").second) || file->st_nlink > 1)
         throw Error("{} is a link", path);
-      if (is_management_node(path) && (mode & ~change.before & 077U) != 0) throw Error("{} is for root alone", path);
+      if (is_management_node(base_name(path)) && (mode & ~change.before & 077U) != 0)
+        throw Error("{} is for root alone", path);
       if (change.before != change.after) m_repair.modes.push_back(change);
     }
   }
@@ -143,7 +140,7 @@ void plan_one(sys::Tree& tree, const Permissions& permissions, Drafts& drafts, R
   if (!planner.risk().empty() && !permissions.unsafe) {
     repair.state = RepairState::unsafe;
     repair.reason = planner.risk();
-    repair.left = filter(repair.finding.fix, [](const FixStep& step) { return std::holds_alternative<ByHand>(step); });
+    repair.left = filter(repair.finding.fix, is_step<ByHand>);
     return;
   }
   drafts = planner.drafts();

@@ -12,7 +12,7 @@ a group is the site's choice, and is not reported.
 
 Findings check(const Case& at) {
   const auto open = filter(or_none(at.node.device_nodes), [](const DeviceNode& device) {
-    return (device.name.starts_with("umad") || device.name.starts_with("issm")) && (device.mode & 02U) != 0;
+    return is_management_node(device.name) && (device.mode & 02U) != 0;
   });
   if (open.empty()) return {};
   Strings chmod{"chmod", "0600"};

@@ -9,8 +9,7 @@ namespace ibdoctor::rules {
 namespace {
 
 bool sets_variables(const Finding& finding) {
-  return std::ranges::any_of(finding.fix,
-                             [](const FixStep& step) { return std::holds_alternative<SetVariable>(step); });
+  return std::ranges::any_of(finding.fix, is_step<SetVariable>);
 }
 
 Findings causes_on(const Node& node) {
@@ -78,8 +77,9 @@ Findings faults_of_node(const Node& node) {
 }
 
 // Only a daemon that is known to lose no work by it may be restarted.
-void guard_restarts(const Node& node, std::vector<Action>& actions, Fix& by_hand) {
-  std::erase_if(actions, [&](const Action& action) {
+template <typename Step>
+void guard_restarts(const Node& node, std::vector<Step>& steps, Fix& by_hand) {
+  std::erase_if(steps, [&](const Step& action) {
     const auto* step = std::get_if<RunCommand>(&action);
     if (step == nullptr || !step->restarts_daemon) return false;
     const Service* service = first_where(node.starters.services, [&](const Service& one) {
@@ -97,18 +97,14 @@ void guard_restarts(const Node& node, std::vector<Action>& actions, Fix& by_hand
   });
 }
 
-Fix with_guarded_restarts(const Node& node, const Fix& fix) {
-  Fix guarded;
+Fix with_guarded_restarts(const Node& node, Fix fix) {
   Fix by_hand;
-  for (FixStep step : fix) {
+  guard_restarts(node, fix, by_hand);
+  for (FixStep& step : fix) {
     if (auto* manual = std::get_if<ByHand>(&step)) guard_restarts(node, manual->automated, by_hand);
-    std::vector<Action> command;
-    if (const auto* run = std::get_if<RunCommand>(&step)) command = {*run};
-    guard_restarts(node, command, by_hand);
-    if (!std::holds_alternative<RunCommand>(step) || !command.empty()) guarded.push_back(step);
   }
-  append(guarded, by_hand);
-  return guarded;
+  append(fix, by_hand);
+  return fix;
 }
 
 }  // namespace
