@@ -185,6 +185,14 @@ def test_a_card_that_has_vanished(dgx):
     assert report.ids == ["rail-missing"] and report.says(dgx.gpus[2][-12:])
 
 
+@pytest.mark.parametrize("rails", [3, 6])
+def test_storage_ports_count_beside_any_whole_set_of_rails(bare, rails):
+    machine = machines.Machine(bare).gpu_rails([f"mlx5_{number}" for number in range(rails)])
+    machine.card("mlx5_8 mlx5_9", board="MT_0834")
+    assert not drains(bare.write("etc/ibdoctor.toml", f"active_ports = {rails + 2}"))
+    assert drains(bare.port("mlx5_1", state="down"))
+
+
 def test_a_roce_rail_without_its_address(bare):
     built(bare, machines.rail_isolated_roce).tree.port("mlx5_2", link=ETHERNET, rate="200 Gb/sec", interface="spare")
     assert bare.check().ids == ["rail-missing"] and bare.check().says("mlx5_2:1 has no address")

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 #include <utility>
 
 #include <fmt/format.h>
@@ -36,11 +35,15 @@ Finding down(const Ports& ports, Severity severity, std::string effect) {
   return finding;
 }
 
-// Rails come in powers of two. Beside a whole set, a site's number may also count the side ports of that network.
-size_t ports_on_fabric(const ports::Survey& survey) {
-  const bool is_whole = survey.fabric == survey.meant && std::has_single_bit(survey.fabric.size());
+// A whole set has an even number of rails, a single one, or one for each GPU. Beside it, a site's number may also count
+// the side ports of that network.
+size_t ports_on_fabric(const Assessment& node) {
+  const ports::Survey& survey = node.ports;
+  const size_t rails = survey.fabric.size();
+  const bool is_whole = survey.fabric == survey.meant && rails > 0 &&
+                        (rails % 2 == 0 || rails == 1 || rails == node.host.pci.gpus.size());
   const auto is_side = [&](PortRef port) { return survey.is_fit(port) && !contains(survey.fabric, port); };
-  return survey.fabric.size() + (is_whole ? filter(survey.judged, is_side).size() : 0);
+  return rails + (is_whole ? filter(survey.judged, is_side).size() : 0);
 }
 
 // A port that waits for a subnet manager has a link, and so is not counted as missing.
@@ -49,7 +52,7 @@ Findings against_site(const Assessment& node, const Ports& all, const Ports& dea
   const int expected = site.active_ports.value_or(site.fabric.empty() ? 0 : 1);
   const auto waits = [](PortRef port) { return port->state != PortState::down && !port.active(); };
   if (all.empty() || node.host.origin == Origin::paste ||
-      std::cmp_greater_equal(ports_on_fabric(node.ports) + filter(all, waits).size(), expected))
+      std::cmp_greater_equal(ports_on_fabric(node) + filter(all, waits).size(), expected))
     return {};
   const Ports lost = filter(
       dead, [&](PortRef port) { return node.ports.fabric.empty() || port->link == node.ports.fabric.front()->link; });
