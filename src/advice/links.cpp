@@ -3,6 +3,17 @@
 #include <fmt/format.h>
 
 namespace ibdoctor::advice {
+namespace {
+
+Fix reset_counters(const Ports& ports) {
+  return map_to(ports, [](PortRef port) -> FixStep {
+    return provided("if the site's monitoring can bear it",
+                    as_root("reset the port's counters", shell_line({"perfquery", "-R", "-C", port.adapter->name, "-P",
+                                                                     std::to_string(port->number)})));
+  });
+}
+
+}  // namespace
 
 Fix check_cable() {
   return {by_site("check the cable and the switch port")};
@@ -35,8 +46,31 @@ Fix replace_cable() {
   return {disruptive(by_site("reseat or replace the cable; if errors go on, try another switch port"))};
 }
 
-Fix watch_counters() {
-  return {by_user("watch them under load", "ibdoctor check --interval 60")};
+Fix watch_counters(const Ports& stuck) {
+  Fix fix = reset_counters(stuck);
+  fix.emplace_back(by_user("watch them under load", "ibdoctor check --interval 60"));
+  return fix;
+}
+
+Fix find_time_of_drop(const Ports& stuck) {
+  Fix fix = reset_counters(stuck);
+  fix.emplace_back(by_user("see when it was, if the site keeps records", "ibdoctor history"));
+  return fix;
+}
+
+Fix steady_link() {
+  return {provided("unless somebody took the link or its switch down", std::get<ByHand>(replace_cable().front()))};
+}
+
+Fix relieve_congestion() {
+  return {by_site("look for a slow or missing cable further on", "ibdoctor fabric"),
+          by_user("see whether many ranks send to one at the same time, as when all write to one server")};
+}
+
+Fix find_lost_card() {
+  return {as_root("see why the card has left the bus (lspci, dmesg)"),
+          provided("if it was taken out on purpose",
+                   as_root("move the node's file out of the history's folder, or set active_ports in the site file"))};
 }
 
 Fix reseat_card() {

@@ -10,7 +10,12 @@ Fix bring_link_up(PortRef port);
 Fix find_lost_port();
 Fix restore_link_rate();
 Fix replace_cable();
-Fix watch_counters();
+// `stuck` are the ports with a counter at its maximum.
+Fix watch_counters(const Ports& stuck);
+Fix find_time_of_drop(const Ports& stuck);
+Fix steady_link();
+Fix relieve_congestion();
+Fix find_lost_card();
 Fix reseat_card();
 
 Fix start_subnet_manager(const System& system);

@@ -38,6 +38,11 @@ Fix let_each_node_pick() {
   return {by_user("name no device, and let each node pick its own port", "mpirun ibdoctor run -- APP")};
 }
 
+Fix ask_again_in_job(std::string_view rule) {
+  return {by_user("get the steps for this job, inside its allocation", "ibdoctor check -- LAUNCH LINE"),
+          alternative(by_user("read about the cause", fmt::format("ibdoctor rules {}", rule)))};
+}
+
 Fix start_through_run() {
   return {by_user("start the program through", "ibdoctor run --")};
 }

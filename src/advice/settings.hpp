@@ -19,6 +19,8 @@ Fix name_ports_by_host(const std::string& variable, const std::map<std::string, 
 Fix use_port(PortRef port, const Host& host);
 Fix let_each_node_pick();
 Fix start_through_run();
+// For a cause of which a record holds only the id.
+Fix ask_again_in_job(std::string_view rule);
 Fix find_cause_of_tcp(const Assessment& node);
 Fix review_settings();
 

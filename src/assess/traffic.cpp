@@ -38,10 +38,10 @@ Counters unlisted_traffic(const Host& host, const Observation& seen, const Activ
       return other.rdma_packets.contains(name) ||
              std::ranges::any_of(busy_names(other.tcp_bytes.value_or(Counters{})), carries_ip);
     };
-    if (!port || !seen.port_packets.contains(name) || contains(process.connected_ports, name) ||
+    if (!port || !seen.ports.contains(name) || contains(process.connected_ports, name) ||
         std::ranges::any_of(seen.processes, accounts_for_it))
       continue;
-    packets[name] = seen.port_packets.at(name);
+    packets[name] = seen.ports.at(name).packets();
   }
   return packets;
 }
@@ -56,16 +56,22 @@ Flow flow_of(const Host& host, const Observation& seen, const Activity& process)
     return {process, Carrier::tcp, process.connected_ports.empty() ? Confidence::certain : Confidence::likely,
             busy_names(*process.tcp_bytes), tcp};
   }
+  // A job that waits for a lost packet moves next to nothing, and is not idle.
+  const Strings stalled = filter(process.connected_ports, [&](const std::string& port) {
+    return seen.ports.contains(port) && seen.ports.at(port).of(Sign::resend) + seen.ports.at(port).of(Sign::loss) > 0;
+  });
+  if (rdma < k_least_packets_per_second && !stalled.empty())
+    return {process, Carrier::rdma, Confidence::likely, stalled, std::nullopt, rdma};
   if (rdma < k_least_packets_per_second) return {process, process.tcp_bytes ? Carrier::idle : Carrier::unknown};
   Flow flow{process,      Carrier::rdma, listed ? Confidence::certain : Confidence::likely, busy_names(packets),
             std::nullopt, rdma};
   for (const auto& [port, count] : packets) {
     // Only the port counts bytes, so the process gets its share by packets.
-    if (!seen.port_bytes.contains(port) || !seen.port_packets.contains(port) || seen.port_packets.at(port) == 0)
-      continue;
-    const double share = std::min(1.0, static_cast<double>(count) / static_cast<double>(seen.port_packets.at(port)));
+    const Growth whole = seen.ports.contains(port) ? seen.ports.at(port) : Growth{};
+    if (whole.bytes() == 0 || whole.packets() == 0) continue;
+    const double share = std::min(1.0, static_cast<double>(count) / static_cast<double>(whole.packets()));
     flow.bytes_per_second =
-        flow.bytes_per_second.value_or(0) + share * static_cast<double>(seen.port_bytes.at(port)) / seen.seconds;
+        flow.bytes_per_second.value_or(0) + share * static_cast<double>(whole.bytes()) / seen.seconds;
   }
   return flow;
 }

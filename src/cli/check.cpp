@@ -22,7 +22,8 @@ int check(const Options& options) {
   if (std::ranges::any_of(report.findings, writes_a_file))
     report.remarks.emplace_back("On the node, 'ibdoctor fix' shows this repair, and makes it with --apply.");
   if (options.format == "text" || options.format == "json") return deliver(report, options);
-  print(options.format == "nagios" ? report::as_nagios(report) : report::as_prometheus(report));
+  print(options.format == "nagios" ? report::as_nagios(report)
+                                   : report::as_prometheus(report) + report::as_prometheus(node.host));
   return status_of(report);
 }
 

@@ -90,6 +90,25 @@ void Commands::add_interval(CLI::App& command) {
       ->excludes("--from");
 }
 
+void Commands::add_nodes(CLI::App& command, const std::string& which) {
+  command.add_option("-w,--nodes", options.nodes, which)->type_name("SET")->allow_extra_args(false);
+  command
+      .add_option("--launcher", options.launcher,
+                  "srun, mpirun, blaunch, clush, pdsh, ssh, or a line with {host} or {hosts}")
+      ->type_name("LAUNCHER");
+  command.add_option("--timeout", options.timeout, "Give up on a node after this long (60)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(1, 86400).description(""));
+  command.add_option("--fanout", options.fan_out, "Keep this many connections, or pairs, going at once (64)")
+      ->type_name("COUNT")
+      ->check(CLI::Range(1, 1024).description(""));
+}
+
+CLI::Option* Commands::add_job(CLI::App& command, const std::string& purpose) {
+  const auto fault_in = [](const std::string& id) { return id.empty() ? "the id is empty" : ""; };
+  return command.add_option("--job", options.job, purpose)->type_name("ID")->check(fault_in);
+}
+
 void Commands::add_ignore(CLI::App& command) {
   command.add_option("--ignore", options.ignore, "Leave out these rules' findings")
       ->type_name("ID,...")

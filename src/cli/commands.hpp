@@ -21,6 +21,8 @@ struct Commands {
   void add_site(CLI::App& command);
   void add_launch_line(CLI::App& command);
   void add_interval(CLI::App& command);
+  void add_nodes(CLI::App& command, const std::string& which);
+  CLI::Option* add_job(CLI::App& command, const std::string& purpose);
   void add_ignore(CLI::App& command);
   void add_format(CLI::App& command, const Strings& formats = {"text", "json"});
 

@@ -29,6 +29,7 @@ void define_explain(Commands& all) {
   all.add_sources(command);
   command.add_flag("--here", all.options.here, "Settle an ambiguous log with this node's facts")
       ->excludes("--root", "--from");
+  all.add_job(command, "Add what the history holds of this job");
   command.add_option("--signatures", all.options.signatures, "Know these messages too; repeatable")
       ->type_name("FILE")
       ->allow_extra_args(false);
@@ -62,12 +63,62 @@ void define_run(Commands& all) {
 }
 
 void define_ps(Commands& all) {
-  CLI::App& command = all.add("ps", ps, "Is the job that is running now on RDMA?", "ssh node07 ibdoctor ps");
+  CLI::App& command =
+      all.add("ps", ps, "Is the job that is running now on RDMA?", "ibdoctor ps --job 4312\n  ssh node07 ibdoctor ps");
   command.add_option("PID", all.options.operands, "The processes to watch; all MPI and NCCL ones if there is none")
       ->type_name("");
   command.add_option("--interval", all.options.watch, "Watch for this long (1)")
       ->type_name("SECONDS")
       ->check(CLI::Range(0.01, 86400.0).description(""));
+  all.add_job(command, "Look at this job, on all of its nodes")->excludes("PID");
+  all.add_nodes(command, "With --job: its nodes, where Slurm cannot name them");
+  command.get_option("-w")->needs("--job");
+  all.add_framed(command);
+  all.add_site(command);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_watch(Commands& all) {
+  CLI::App& command =
+      all.add("watch", watch, "What did this job really use, and what happened on the links?",
+              "ibdoctor watch -- srun ./app\n  ibdoctor watch -o report.json --format json -- mpirun ./app\n  "
+              "ibdoctor watch\n\nWith a command, the exit status is that command's. Without one, the "
+              "ports are shown live.");
+  all.take_launch_line.emplace_back("watch");
+  command.add_option("-o,--output", all.options.output, "Save the report in this file")
+      ->type_name("FILE")
+      ->check(not_empty());
+  all.add_nodes(command, "The job's nodes, if neither an allocation nor the launch line names them");
+  command.remove_option(command.get_option("--timeout"));
+  command.add_option("--interval", all.options.watch, "Without a command: show the rates this often (1)")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.01, 86400.0).description(""));
+  command.add_option("--count", all.options.count, "Without a command: stop after this many tables")
+      ->type_name("COUNT");
+  all.add_framed(command);
+  command.add_option("--mark", all.options.mark)->group("");
+  command.add_option("--age", all.options.age)->group("");
+  all.add_root(command);
+  all.add_site(command);
+  all.add_ignore(command);
+  all.add_format(command);
+}
+
+void define_history(Commands& all) {
+  CLI::App& command =
+      all.add("history", history, "Which past jobs ran over TCP, and which ports flapped or counted errors?",
+              "ibdoctor history --job 4312\n  ibdoctor history --since 2d -w 'node[01-32]'\n  "
+              "sudo ibdoctor history --record");
+  all.add_job(command, "Only what touched this job");
+  command
+      .add_option("--since", all.options.since, "Only from then on, such as 2h, 3d, yesterday or '2026-03-01 14:00'")
+      ->type_name("WHEN");
+  all.add_nodes(command, "The nodes; all that have records in the folder if none are named");
+  command.add_flag("--record", all.options.record, "Add one sample of this node's ports and jobs to its records")
+      ->excludes("--job", "--since", "-w");
+  all.add_framed(command);
+  all.add_root(command);
   all.add_site(command);
   all.add_ignore(command);
   all.add_format(command);
@@ -109,24 +160,12 @@ void define_cluster(Commands& all) {
                               "ibdoctor cluster -w 'node[01-32]' --save monday\n  ibdoctor cluster --from monday "
                               "--format html >monday.html\n  "
                               "salloc -N 8 ibdoctor cluster --ping");
-  command.add_option("-w,--nodes", all.options.nodes, "The nodes; those of the current allocation if none are named")
-      ->type_name("SET")
-      ->allow_extra_args(false);
+  all.add_nodes(command, "The nodes; those of the current allocation if none are named");
   command.add_option("--hostfile", all.options.host_file, "Take the nodes from this file")
       ->type_name("FILE")
       ->excludes("-w");
   command.add_option("-p,--partition", all.options.partition, "Take the nodes of this Slurm partition")
       ->type_name("NAME");
-  command
-      .add_option("--launcher", all.options.launcher,
-                  "srun, mpirun, blaunch, clush, pdsh, ssh, or a line with {host} or {hosts}")
-      ->type_name("LAUNCHER");
-  command.add_option("--timeout", all.options.timeout, "Give up on a node after this long (60)")
-      ->type_name("SECONDS")
-      ->check(CLI::Range(1, 86400).description(""));
-  command.add_option("--fanout", all.options.fan_out, "Keep this many connections, or pairs, going at once (64)")
-      ->type_name("COUNT")
-      ->check(CLI::Range(1, 1024).description(""));
   command.add_option("--save", all.options.save, "Keep the snapshots in this new folder")->type_name("DIR");
   command.add_flag("--ping", all.options.ping, "Also test real connections, in rounds of pairs");
   command.add_flag("--all-pairs", all.options.all, "With --ping: test every pair, for small sets")->needs("--ping");
@@ -236,6 +275,8 @@ void define_commands(Commands& all, std::string_view first_word) {
       {"params", define_params},
       {"run", define_run},
       {"ps", define_ps},
+      {"watch", define_watch},
+      {"history", define_history},
       {"ping", define_ping},
       {"cluster", define_cluster},
       {"snapshot", define_snapshot},

@@ -6,6 +6,7 @@
 
 #include "cli/common.hpp"
 #include "cli/progress.hpp"
+#include "cli/traffic.hpp"
 #include "collect/site_file.hpp"
 #include "judge/scorer.hpp"
 #include "logs/scanner.hpp"
@@ -75,7 +76,7 @@ Strings logs_in(const std::string& folder) {
 }
 
 // Returns remarks on what could not be read. Only in a folder may a file be something other than a log.
-Strings scan_all(const Strings& operands, logs::Scanner& scanner) {
+Strings scan_all(const Strings& operands, logs::Scanner& scanner, bool may_be_empty) {
   std::map<std::string, bool> is_named;  // by path, so that the operands' order makes no difference
   for (const std::string& operand : operands) {
     if (std::error_code absent; operand == "-" || !std::filesystem::is_directory(operand, absent)) {
@@ -97,7 +98,7 @@ Strings scan_all(const Strings& operands, logs::Scanner& scanner) {
     }
   }
   const std::string nothing = fmt::format("{} {} empty", in_words(empty), empty.size() == 1 ? "is" : "are");
-  if (empty.size() + refusals.size() == is_named.size())
+  if (empty.size() + refusals.size() == is_named.size() && !may_be_empty)
     throw Error("{}", refusals.empty() ? nothing : refusals.front());
   if (!empty.empty()) remarks.push_back(nothing + ".");
   if (!refusals.empty())
@@ -112,14 +113,20 @@ int explain(const Options& options) {
   const auto node = has_node ? std::optional(load_node(options)) : std::nullopt;
   const Site site = node ? node->site : options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
   const Strings ignored = ignored_rules(options, site);
-  if (options.operands.empty() && isatty(STDIN_FILENO) != 0) fmt::print(stderr, "Paste the log, then press Ctrl-D.\n");
+  const auto past = options.job.empty() ? std::nullopt : std::optional(recall(options).report);
+  if (options.operands.empty() && isatty(STDIN_FILENO) != 0) {
+    if (past) return deliver(*past, options);
+    fmt::print(stderr, "Paste the log, then press Ctrl-D.\n");
+  }
 
   const logs::Vocabulary vocabulary(all_signatures(options));
   logs::Scanner scanner(vocabulary);
-  const Strings remarks = scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner);
+  const Strings remarks =
+      scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, past.has_value());
   Reading reading = scanner.reading();
   if (!options.stacks.empty()) reading.stacks = stacks::assumed_stacks(options.stacks);
   Report report = judge::explain(std::move(reading), node, ignored);
+  if (past) judge::add_history(*past, report);
   report.is_brief = !options.verbose;
   append(report.remarks, remarks);
   append(report.remarks, scanner.limits_reached());

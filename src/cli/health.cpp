@@ -1,8 +1,11 @@
 #include <thread>
 
 #include "cli/common.hpp"
+#include "cluster/records.hpp"
 #include "judge/check.hpp"
+#include "judge/history.hpp"
 #include "report/monitoring.hpp"
+#include "sys/trust.hpp"
 
 namespace ibdoctor::cli {
 
@@ -16,13 +19,27 @@ struct Faults {
   bool hangs = false;
 };
 
+// Records that a user could have written must not drain a node.
+Findings remembered_faults(const Node& node, const sys::Tree& tree) {
+  const cluster::Records records(tree, node.site);
+  const std::string path = records.path_of(node.host.name);
+  if (!tree.exists(path) || sys::control_of(tree, path)) return {};
+  judge::Timeline timeline;
+  records.read(node.host.name, timeline);
+  timeline.add(sample_of(node.host));
+  return judge::reasons_to_drain(node, timeline.result());
+}
+
 Faults read_faults(const Options& options) {
   // No MPI library or setting is looked at, since the next job may bring others.
   collect::Request request;
   request.groups.erase(collect::Group::stacks);
   Node node = load_node(options, request);
   node.job.subject.environment.clear();
-  return {judge::reasons_to_drain(node), node.host.has_hung_read()};
+  node.host.time = time_now();  // a tree stands for a node that runs now
+  Findings found = judge::reasons_to_drain(node);
+  append(found, remembered_faults(node, tree_of(options)));
+  return {found, node.host.has_hung_read()};
 }
 
 }  // namespace

@@ -51,6 +51,12 @@ struct Options {
   bool verbose = false;
   Strings only{};
   std::string emit{};
+  std::string job{};
+  std::string since{};
+  bool record = false;
+  size_t count = 0;
+  std::string mark{};
+  double age = -1;
   Strings operands{};
   Strings launch_line{};  // what follows "--"
 };
@@ -61,6 +67,8 @@ int explain(const Options& options);
 int params(const Options& options);
 int run(const Options& options);
 int ps(const Options& options);
+int watch(const Options& options);
+int history(const Options& options);
 int ping(const Options& options);
 int check_cluster(const Options& options);
 int diff(const Options& options);

@@ -205,4 +205,12 @@ Gathered gather(Launcher& launcher, const Strings& hosts, const Strings& argumen
   return Gathering(launcher, hosts, arguments, tell).run();
 }
 
+Strings remarks_on(const std::vector<Silence>& silences) {
+  std::map<std::string, Strings> hosts_by_reason;
+  for (const Silence& silence : silences) hosts_by_reason[silence.why].push_back(silence.host);
+  return map_to(hosts_by_reason, [](const auto& entry) {
+    return fmt::format("Nothing is known of {}: {}.", fold_hosts(entry.second), entry.first);
+  });
+}
+
 }  // namespace ibdoctor::cluster

@@ -20,4 +20,7 @@ struct Gathered {
 // most launchers give up on all for the sake of one. With no hosts, it takes whichever the launcher reaches.
 Gathered gather(Launcher& launcher, const Strings& hosts, const Strings& arguments, const Tell& tell);
 
+// One line for each reason.
+Strings remarks_on(const std::vector<Silence>& silences);
+
 }  // namespace ibdoctor::cluster

@@ -66,7 +66,11 @@ std::string Launcher::usual_choice() {
   if (is_set("LSB_MCPU_HOSTS") && sys::is_on_path("blaunch")) return "blaunch";
   if ((is_set("PBS_NODEFILE") || is_set("PE_HOSTFILE")) && !is_set("SLURM_JOB_ID") && sys::is_on_path("mpirun"))
     return "mpirun";
-  for (const char* name : {"srun", "clush", "pdsh"}) {
+  return sys::is_on_path("srun") ? "srun" : usual_shell();
+}
+
+std::string Launcher::usual_shell() {
+  for (const char* name : {"clush", "pdsh"}) {
     if (sys::is_on_path(name)) return name;
   }
   return "ssh";
@@ -112,7 +116,8 @@ Strings Launcher::slurm_line(const Strings& hosts) const {
                 fmt::format("--ntasks={}", hosts.size()), "--ntasks-per-node=1", "--nodelist=" + fold_for_slurm(hosts),
                 "--mpi=none", "--kill-on-bad-exit=0", "--wait=0",
                 fmt::format("--immediate={}", std::clamp<long>(m_patience.count() / 4, 2, k_most_seconds_queued))});
-  if (!is_set("SLURM_JOB_ID"))
+  if (!m_job.empty()) append(line, {"--jobid=" + m_job, "--job-name=ibdoctor", "--cpus-per-task=1"});
+  if (!is_set("SLURM_JOB_ID") && m_job.empty())
     append(line, {"--job-name=ibdoctor", "--no-kill", fmt::format("--time={}", m_patience.count() / 60 + 2)});
   if (const std::string partition = partition_of(hosts.front()); !partition.empty())
     line.push_back("--partition=" + partition);

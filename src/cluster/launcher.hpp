@@ -16,6 +16,8 @@ class Launcher {
 
   // The scheduler's own where there is one, since only that gives a job's limits.
   static std::string usual_choice();
+  // For work that needs no job, and so can reach nodes that are busy or drained.
+  static std::string usual_shell();
 
   const std::string& name() const { return m_words.front(); }
   std::chrono::seconds patience() const { return m_patience; }
@@ -31,6 +33,8 @@ class Launcher {
   // From now on, the executable is copied to the nodes. False if it is already, or this launcher cannot.
   bool begin_copying();
   void set_partitions(std::map<std::string, std::string> by_host) { m_partitions = std::move(by_host); }
+  // srun then adds a step to this running job.
+  void join_job(const std::string& id) { m_job = id; }
   std::string partition_of(const std::string& host) const;
 
   Strings command(const Strings& hosts, const Strings& arguments, const std::string& copy = "") const;
@@ -51,6 +55,7 @@ class Launcher {
   size_t m_fan_out;
   const stacks::Mpirun* m_mpirun = nullptr;
   bool m_copies = false;
+  std::string m_job;
   std::map<std::string, std::string> m_partitions;
 };
 

@@ -2,7 +2,7 @@
 
 #include "cluster/pairs.hpp"
 #include "judge/ping.hpp"
-#include "model/snapshot.hpp"
+#include "model/messages.hpp"
 #include "sys/interrupt.hpp"
 #include "util/error.hpp"
 #include "util/parallel.hpp"
@@ -34,7 +34,7 @@ Ping ping_between(const Launcher& launcher, const Pair& pair, const Strings& opt
   // Left to end by itself, the far end's job leaves its node free for the next round.
   for (const sys::Deadline deadline = sys::Clock::now() + std::chrono::seconds(5); far->await(deadline);) {
   }
-  return ping_in(text_of(answers.front()));
+  return from_message<Ping>(text_of(answers.front()));
 }
 
 PairResult try_pair(const Launcher& launcher, const Pair& pair, const Strings& options) try {

@@ -83,13 +83,12 @@ std::optional<std::map<int, int>> read_pkeys(sys::Tree& tree, const std::string&
 
 Counters read_counters(sys::Tree& tree, const std::string& port) {
   Counters counters;
-  for (const std::string& path : tree.files_in(port + "/counters")) {
-    if (const auto count = leading_number(tree.value(path))) counters[base_name(path)] = *count;
-  }
-  // Soft-RoCE has none of the standard ones.
-  for (const std::string& name : split(counters.empty() ? "sent_pkts rcvd_pkts" : "")) {
-    if (const auto count = leading_number(tree.value(fmt::format("{}/hw_counters/{}", port, name))))
-      counters[name] = *count;
+  for (const char* folder : {"/counters", "/hw_counters"}) {
+    for (const std::string& path : tree.files_in(port + folder)) {
+      // It is a setting: for how long the kernel keeps a reading.
+      if (base_name(path) == "lifespan") continue;
+      if (const auto count = leading_number(tree.value(path))) counters.emplace(base_name(path), *count);
+    }
   }
   return counters;
 }
@@ -155,6 +154,19 @@ std::string driver_of(sys::Tree& tree, const std::string& device) {
 }
 
 }  // namespace
+
+void reread_port(sys::Tree& tree, const Adapter& adapter, Port& port) {
+  const std::string folder = fmt::format("{}/ports/{}", adapter.source, port.number);
+  port.state = port_state(tree.value(folder + "/state"));
+  std::erase_if(port.counters, [](const auto& counter) { return kind_of_counter(counter.first) == nullptr; });
+  for (auto& [name, count] : port.counters) {
+    const auto count_in = [&, &file = name](std::string_view part) {
+      return leading_number(tree.value(fmt::format("{}/{}/{}", folder, part, file)));
+    };
+    const auto standard = kind_of_counter(name)->most > 0 ? count_in("counters") : std::nullopt;
+    count = standard ? *standard : count_in("hw_counters").value_or(count);
+  }
+}
 
 Adapter read_adapter(sys::Tree& tree, Adapter adapter, const TableReach& reach) {
   const std::string& folder = adapter.source;

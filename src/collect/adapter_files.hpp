@@ -19,5 +19,7 @@ struct TableReach {
 
 // Completes an adapter that has its name and sysfs folder. Any of these reads may hang in the driver.
 Adapter read_adapter(sys::Tree& tree, Adapter adapter, const TableReach& reach);
+// Reads the state again, and those counters whose meaning is known. This may hang too.
+void reread_port(sys::Tree& tree, const Adapter& adapter, Port& port);
 
 }  // namespace ibdoctor::collect

@@ -24,22 +24,23 @@
 #include "ports/survey.hpp"
 #include "sys/trust.hpp"
 #include "util/error.hpp"
+#include "util/time.hpp"
 #include "verbs/probe.hpp"
 
 namespace ibdoctor::collect {
 namespace {
 
-std::string host_name(sys::Tree& tree) {
-  for (const char* path : {"/proc/sys/kernel/hostname", "/etc/hostname", "/hostname"}) {
-    if (const std::string name = tree.value(path); !name.empty()) return short_host(name);
+// When a saved tree's counters were last written.
+std::optional<double> time_of_capture(const sys::Tree& tree, const Host& host) {
+  std::optional<double> newest;
+  for (const PortRef port : ports_of(host)) {
+    for (const auto& [name, count] : port->counters) {
+      auto file = tree.status(port.source("counters/" + name));
+      if (!file) file = tree.status(port.source("hw_counters/" + name));
+      if (file) newest = std::max(newest.value_or(0), static_cast<double>(file->st_mtime));
+    }
   }
-  return "";
-}
-
-Site site_of(sys::Tree& tree, const Request& request, const std::string& host) {
-  if (!request.site_file.empty()) return read_site_file(request.site_file, host);
-  const auto text = tree.read(k_site_file);
-  return text ? parse_site_file(*text, k_site_file, host) : Site{};
+  return newest;
 }
 
 // A variable such as LD_PRELOAD in a user's file would run that user's code in root's job.
@@ -104,24 +105,38 @@ void probe_ports(sys::Tree& tree, Node& node) {
 
 }  // namespace
 
+std::string host_name(sys::Tree& tree) {
+  for (const char* path : {"/proc/sys/kernel/hostname", "/etc/hostname", "/hostname"}) {
+    if (const std::string name = tree.value(path); !name.empty()) return short_host(name);
+  }
+  return "";
+}
+
+Site site_of(sys::Tree& tree, const std::string& named_file, const std::string& host) {
+  if (!named_file.empty()) return read_site_file(named_file, host);
+  const auto text = tree.read(k_site_file);
+  return text ? parse_site_file(*text, k_site_file, host) : Site{};
+}
+
 void note_rises(sys::Tree& tree, Node& node) {
   if (!node.host.adapters) return;
+  const Host earlier = node.host;
   Node later;
   read_adapters(tree, later, Depth::counters);
   for (Adapter& adapter : *node.host.adapters) {
     for (Port& port : adapter.ports) {
-      const auto now = find_port(later.host, PortRef{&adapter, &port}.name());
-      for (const auto& [name, count] : now ? (*now)->counters : Counters{}) {
-        if (port.counters.contains(name) && count > port.counters[name]) port.rises[name] = count - port.counters[name];
-        port.counters[name] = count;
-      }
+      if (const auto now = find_port(later.host, PortRef{&adapter, &port}.name()))
+        std::tie(port.state, port.counters) = std::tie((*now)->state, (*now)->counters);
     }
   }
+  read_carriers(tree, node.host);
+  node.host.time = time_now();
+  note_rises_since(earlier, node.host);
 }
 
 Node gather(sys::Tree& tree, const Request& request) {
   Node node{.host = {.name = host_name(tree), .origin = tree.live() ? Origin::live : Origin::tree}};
-  node.site = site_of(tree, request, node.host.name);
+  node.site = site_of(tree, request.site_file, node.host.name);
   drop_users_variables(tree, request, node);
   if (!request.fabric.empty()) node.site.fabric = request.fabric;
   const std::string process = request.pid ? "/proc/" + std::to_string(*request.pid) : "/proc/self";
@@ -158,11 +173,16 @@ Node gather(sys::Tree& tree, const Request& request) {
                 request.groups.contains(Group::counters) ? Depth::counters
                 : request.is_brief                       ? Depth::choice
                                                          : Depth::links);
+  read_interfaces(tree, node.host);
+  if (request.groups.contains(Group::counters)) {
+    read_carriers(tree, node.host);
+    node.host.time = tree.live() || request.interval.count() > 0 ? time_now() : time_of_capture(tree, node.host);
+    node.host.boot = tree.value("/proc/sys/kernel/random/boot_id");
+  }
   if (request.interval.count() > 0) {
     std::this_thread::sleep_for(request.interval);
     note_rises(tree, node);
   }
-  read_interfaces(tree, node.host);
   const bool with_all_gpus = request.groups.contains(Group::gpus) || !request.is_brief;
   node.host.pci.gpus = read_gpus(tree, node.host, !with_all_gpus);
   if (with_all_gpus) node.job.subject.gpu = read_own_gpu(tree, node.host, environment);

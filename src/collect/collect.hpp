@@ -38,6 +38,10 @@ struct Request {
 
 Node gather(sys::Tree& tree, const Request& request);
 
+std::string host_name(sys::Tree& tree);
+// From the file that the user named, or else from the tree's own.
+Site site_of(sys::Tree& tree, const std::string& named_file, const std::string& host);
+
 // Reads the ports' counters again, and records by how much each has risen.
 void note_rises(sys::Tree& tree, Node& node);
 

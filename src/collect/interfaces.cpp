@@ -135,6 +135,17 @@ std::optional<Strings> interfaces_of(sys::Tree& tree, const Host& host, const Ad
 
 }  // namespace
 
+void read_carriers(sys::Tree& tree, Host& host) {
+  if (!host.adapters) return;
+  for (Adapter& adapter : *host.adapters) {
+    for (Port& port : adapter.ports) {
+      if (port.link != Link::ethernet || or_none(port.interfaces).empty()) continue;
+      if (const auto count = leading_number(tree.value(net_file(port.interfaces->front(), k_carrier_changes))))
+        port.counters[k_carrier_changes] = *count;
+    }
+  }
+}
+
 void read_interfaces(sys::Tree& tree, Host& host) {
   if (const auto names = tree.list("/sys/class/net")) {
     auto book = read_addresses(tree);

@@ -100,11 +100,14 @@ void take_key(std::string_view key, const toml::node& value, Site& site) {
     site.active_ports = positive<int>(value);
   } else if (key == "mtu") {
     site.mtu = positive<int>(value);
+  } else if (key == "history") {
+    site.history = quoted_text(value);
+    if (!site.history.starts_with('/')) throw Error("must be a folder's path that starts with /");
   } else if (key == k_redact_key) {
     throw Error("is the same for all hosts, and must stand before the first section");
   } else {
     const auto guess = nearest(key, {"ignore", "fabric", "rate", "active_ports", "mtu", "roles", "firmware", "env",
-                                     "adapters", "hosts", "redact_key"});
+                                     "adapters", "hosts", "history", "redact_key"});
     throw Error("is not a known key{}", guess ? "; did you mean " + *guess + "?" : "");
   }
 }

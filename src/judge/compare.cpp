@@ -79,9 +79,15 @@ void sum_up(Comparison& comparison) {
 
 Comparison compare_nodes(const Node& before, const Node& after) {
   const Findings old = check(before).findings;
-  const Report now = check(after);
+  Node since = after;
+  if (after.host.watched_seconds == 0) note_rises_since(before.host, since.host);
+  const Report now = check(since);
   Comparison comparison{{.host = after.host.name, .findings = only_in(now.findings, old), .verdict = now.verdict},
                         only_in(old, now.findings)};
+  // A total has not been cleared when its counter is found to rise.
+  std::erase_if(comparison.cleared, [&](const Finding& one) {
+    return rule_of(one).check_growth != nullptr && contains(map_to(now.findings, &Finding::id), one.id);
+  });
   if (before.host.adapters && !after.host.adapters) {
     // A fault that can no longer be seen has not been cleared.
     comparison.cleared.clear();

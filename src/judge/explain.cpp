@@ -4,6 +4,7 @@
 
 #include "advice/settings.hpp"
 #include "judge/check.hpp"
+#include "judge/history.hpp"
 #include "judge/log_context.hpp"
 #include "judge/log_remarks.hpp"
 #include "judge/scorer.hpp"
@@ -280,6 +281,36 @@ Report explain(Reading reading, const std::optional<Node>& node, const Strings& 
     score(symptom, reading.circumstances);
   }
   return LogJudge(reading, node).report(ignored);
+}
+
+void add_history(const Report& history, Report& report) {
+  Findings measured = history.findings;
+  if (report.verdict.transport == Transport::fails) blame_for_failure(measured);
+  const bool explains_failure = contains(map_to(measured, &Finding::severity), Severity::error);
+  Strings dropped;
+  for (const Finding& logged : report.findings) {
+    Finding* same = first_where(measured, [&](const Finding& one) { return one.id == logged.id; });
+    if (same != nullptr) {
+      append(same->evidence, logged.evidence);
+    } else if (explains_failure && logged.confidence != Confidence::certain && logged.count > 0) {
+      add_once(dropped, logged.id);
+    } else {
+      measured.push_back(logged);
+    }
+  }
+  std::ranges::stable_sort(measured, std::greater{}, [](const Finding& one) {
+    return one.confidence == Confidence::possible ? std::min(one.severity, Severity::warning) : one.severity;
+  });
+  report.findings = measured;
+  if (!dropped.empty())
+    report.remarks.push_back(fmt::format("Without the history, the log would suggest {}.", as_choice(dropped)));
+  append(report.remarks, history.remarks);
+  if (report.verdict.transport == Transport::unknown) {
+    report.verdict = history.verdict;
+    report.conclusion = history.conclusion;
+  } else {
+    report.remarks.push_back("By the history, " + history.conclusion);
+  }
 }
 
 }  // namespace ibdoctor::judge

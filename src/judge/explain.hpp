@@ -9,4 +9,7 @@ namespace ibdoctor::judge {
 // from.
 Report explain(Reading reading, const std::optional<Node>& node, const Strings& ignored = {});
 
+// Adds what the history holds of the same job. What was measured comes first, and takes the place of mere guesses.
+void add_history(const Report& history, Report& report);
+
 }  // namespace ibdoctor::judge

@@ -8,7 +8,7 @@ namespace ibdoctor::judge {
 
 // That a job is on TCP, under the cause that the facts of one of its processes give.
 Findings explain_tcp(const Flow& flow, const Node& process);
-// Fills in the verdict on all flows.
-void conclude_traffic(const std::vector<Flow>& flows, Report& report);
+// What `ps` says of one node, or of a job's nodes.
+Report judge_traffic(const std::vector<NodeTraffic>& nodes, const Strings& ignored);
 
 }  // namespace ibdoctor::judge

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "model/counters.hpp"
 #include "model/probe.hpp"
 #include "util/address.hpp"
 #include "util/names.hpp"
@@ -40,8 +41,6 @@ struct Gid {
 
 // The top bit of a P_Key.
 inline constexpr int k_full_member = 0x8000;
-
-using Counters = std::map<std::string, std::uint64_t>;
 
 struct Port {
   int number = 1;

@@ -5,7 +5,8 @@
 #include "model/process.hpp"
 #include "util/error.hpp"
 
-// Turns plain structs into JSON and back. IBDOCTOR_STORED, in namespace ibdoctor, lists the members of one.
+// Turns plain structs into JSON, and decode.hpp turns it back. IBDOCTOR_STORED, in namespace ibdoctor, lists the
+// members of one.
 #define IBDOCTOR_STORED(Type, ...) IBDOCTOR_MEMBERS(Type, (), __VA_ARGS__)
 
 // These two do not compile if the list lacks a member, since a structured binding needs a name for each.
@@ -52,8 +53,6 @@ std::string restore_bytes(std::string_view text);
 
 template <typename Value>
 Json encode(const Value& value);
-template <typename Value>
-void decode(const Json& json, Value& value);
 
 template <Map Value>
 Json encode_map(const Value& map) {
@@ -71,22 +70,6 @@ Json encode_map(const Value& map) {
   parts.erase(parts.begin());
   if (!parts.empty()) first[k_more_members] = std::move(parts);
   return first;
-}
-
-template <Map Value>
-void decode_map(const Json& json, Value& map) {
-  for (const auto& [key, member] : json.get_ref<const Json::object_t&>()) {
-    if (key == k_more_members && member.is_array()) {
-      for (const Json& part : member) decode_map(part, map);
-    } else if constexpr (Multimap<Value>) {
-      for (const Json& element : member.template get_ref<const Json::array_t&>())
-        decode(element, map.emplace(restore_bytes(key), typename Value::mapped_type{})->second);
-    } else if constexpr (std::same_as<typename Value::key_type, int>) {
-      decode(member, map[Json::parse(key).template get<int>()]);
-    } else {
-      decode(member, map[restore_bytes(key)]);
-    }
-  }
 }
 
 template <typename Value>
@@ -114,48 +97,8 @@ Json encode(const Value& value) {
   }
 }
 
-// A member that is missing keeps its default, so that older snapshots open.
-template <typename Value>
-void decode(const Json& json, Value& value) {
-  if constexpr (std::is_integral_v<Value>) {
-    // Converting such a number is undefined.
-    using Range = std::numeric_limits<Value>;
-    if (json.is_number_float() &&
-        (json < static_cast<double>(Range::min()) || json >= static_cast<double>(Range::max())))
-      throw Error("{} is out of range", json.dump());
-  }
-  if constexpr (std::same_as<Value, std::uint64_t>) {
-    value = json == k_unlimited_word ? k_unlimited : json.get<Value>();
-  } else if constexpr (std::same_as<Value, std::string>) {
-    value = restore_bytes(json.get<std::string>());
-  } else if constexpr (std::is_arithmetic_v<Value>) {
-    json.get_to(value);
-  } else if constexpr (NamedEnum<Value>) {
-    const auto known = from_name<Value>(json.get_ref<const std::string&>());
-    if (!known) throw Error("unknown value {}", json.dump());
-    value = *known;
-  } else if constexpr (Optional<Value>) {
-    if (!json.is_null()) decode(json, value.emplace());
-  } else if constexpr (List<Value>) {
-    for (const Json& element : json.get_ref<const Json::array_t&>()) decode(element, value.emplace_back());
-  } else if constexpr (Map<Value>) {
-    decode_map(json, value);
-  } else {
-    const auto& object = json.get_ref<const Json::object_t&>();
-    for_members(value, [&](const char* key, auto& member) {
-      if (const auto found = object.find(key); found != object.end()) decode(found->second, member);
-    });
-  }
-}
-
 inline std::string dump(const Json& json) {
   return json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n";
 }
-
-// Throws an Error for a document beyond the limits of size and nesting, and nlohmann's exceptions for bad syntax.
-Json parse(std::string_view text);
-
-// Without the library's own code for it.
-std::string_view cause_of(const std::exception& error);
 
 }  // namespace ibdoctor::codec

@@ -6,6 +6,7 @@
 
 #include "model/fix.hpp"
 #include "model/system.hpp"
+#include "util/time.hpp"
 
 namespace ibdoctor {
 
@@ -43,6 +44,10 @@ struct Finding {
   double support = 0;         // how much of a log it would account for, if it is only possible
   // 0 if the facts show it directly. It counts up for those that other faults had hidden, or that messages point to.
   size_t discovery = 0;
+
+  // For what has happened in the past.
+  std::optional<Period> period{};
+  Strings jobs{};  // those that ran there at the time
 };
 
 using Findings = std::vector<Finding>;

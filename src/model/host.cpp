@@ -25,6 +25,24 @@ Strings port_names(const Ports& ports) {
   return map_to(ports, &PortRef::name);
 }
 
+Growth growth_of(const Host& host, PortRef port) {
+  return {port.name(), port.source(port->counters.contains("symbol_error") ? "counters" : "hw_counters"),
+          host.watched_seconds, port->rises};
+}
+
+void note_rises_since(const Host& earlier, Host& later) {
+  const bool is_reversed = earlier.time && later.time && earlier.time > later.time;
+  if (!later.adapters || earlier.name != later.name || earlier.boot != later.boot || is_reversed) return;
+  later.watched_seconds = earlier.time && later.time ? *later.time - *earlier.time : 0;
+  for (Adapter& adapter : *later.adapters) {
+    for (Port& port : adapter.ports) {
+      const auto then = find_port(earlier, PortRef{&adapter, &port}.name());
+      const bool is_same_card = then && then->adapter->guid == adapter.guid;
+      port.rises = is_same_card ? rises_between((*then)->counters, port.counters) : Counters{};
+    }
+  }
+}
+
 std::optional<PortRef> find_port(const Host& host, std::string_view name) {
   for (const PortRef port : ports_of(host)) {
     if (port.name() == name) return port;

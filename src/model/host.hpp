@@ -35,6 +35,9 @@ struct Host {
   std::vector<Card> idle_cards{};
   Starters starters{};
   PciTree pci{};
+  std::optional<double> time{};  // at which the counters were read, in seconds since 1970
+  std::string boot{};            // the kernel's random id of this boot
+  double watched_seconds = 0;    // in which the ports' `rises` were counted
 
   const DeviceNode* device_node(std::string_view file) const { return named(or_none(device_nodes), file); }
   const Interface* interface(std::string_view wanted) const { return named(or_none(interfaces), wanted); }
@@ -57,6 +60,10 @@ using Ports = std::vector<PortRef>;
 
 Ports ports_of(const Host& host);
 Strings port_names(const Ports& ports);
+// What the port's counters did while the host was watched.
+Growth growth_of(const Host& host, PortRef port);
+// Gives the later reading of a host its rises since the earlier one. After a reboot there are none.
+void note_rises_since(const Host& earlier, Host& later);
 std::optional<PortRef> find_port(const Host& host, std::string_view name);
 
 // The port's IPv4 addresses, from its interfaces or else its GIDs.

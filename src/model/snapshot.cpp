@@ -6,6 +6,12 @@
 namespace ibdoctor {
 namespace {
 
+struct StoredSnapshot {
+  int schema = 0;
+  std::optional<Node> node{};
+};
+IBDOCTOR_STORED(StoredSnapshot, schema, node)
+
 // Job output and mail put lines before and after the document.
 std::string_view document_in(std::string_view text) {
   const size_t schema = text.find("\"schema\"");
@@ -47,33 +53,19 @@ Node from_snapshot(std::string_view text, std::string_view name) {
         "and judge them together with 'ibdoctor cluster --from FOLDER'",
         name, hosts.size(), in_words(hosts));
   }
-  Node node;
-  int schema = 0;
+  StoredSnapshot stored;
   try {
-    const codec::Json document = codec::parse(document_in(text));
-    codec::decode(document.at("schema"), schema);
-    if (schema < 1 || document.contains("findings"))
-      throw Error("it holds no node's facts; a report is not a snapshot");
-    if (schema <= k_snapshot_schema) codec::decode(document.at("node"), node);
-  } catch (const std::exception& error) {
-    throw Error("{} is a damaged snapshot: {}", name, codec::cause_of(error));
+    stored = codec::decode_up_to<StoredSnapshot>(k_snapshot_schema, document_in(text));
+  } catch (const Error& error) {
+    throw Error("{} is a damaged snapshot: {}", name, error.what());
   }
-  if (schema > k_snapshot_schema) {
-    throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", name, schema, k_snapshot_schema);
+  if (stored.schema > k_snapshot_schema) {
+    throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", name, stored.schema,
+                k_snapshot_schema);
   }
-  return node;
-}
-
-std::string to_message(const Ping& ping) {
-  return codec::dump(codec::encode(ping));
-}
-
-Ping ping_in(std::string_view message) try {
-  Ping ping;
-  codec::decode(codec::parse(message), ping);
-  return ping;
-} catch (const std::exception& error) {
-  throw Error("its result is damaged: {}", codec::cause_of(error));
+  if (stored.schema < 1 || !stored.node)
+    throw Error("{} is a damaged snapshot: it holds no node's facts; a report is not a snapshot", name);
+  return std::move(*stored.node);
 }
 
 }  // namespace ibdoctor

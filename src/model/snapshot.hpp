@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/ping.hpp"
+#include "model/node.hpp"
 
 namespace ibdoctor {
 
@@ -15,9 +15,5 @@ std::string to_snapshot(const Node& node);
 // Throws an Error that starts with `name` if the text is no snapshot, holds several, is damaged, or is of a newer
 // schema.
 Node from_snapshot(std::string_view text, std::string_view name);
-
-// A ping with both nodes' facts, as `cluster` fetches it.
-std::string to_message(const Ping& ping);
-Ping ping_in(std::string_view message);
 
 }  // namespace ibdoctor

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "model/codec.hpp"
-#include "model/ping.hpp"
+#include "model/decode.hpp"
+#include "model/history.hpp"
+#include "model/node.hpp"
 
 namespace ibdoctor {
 
@@ -11,7 +12,8 @@ IBDOCTOR_STORED_WHOLE(Card, address, id, driver, infiniband)
 IBDOCTOR_STORED_WHOLE(NamedRule, id, line)
 IBDOCTOR_STORED_WHOLE(UnusableName, hosts, line)
 IBDOCTOR_STORED_WITHOUT(redact_key, Site, source, ignore, fabric, rate, active_ports, mtu, roles, firmware, variables,
-                        variables_by_adapter, withheld_variables, named_rules, unusable_names, misplaced_key_line)
+                        variables_by_adapter, withheld_variables, named_rules, unusable_names, misplaced_key_line,
+                        history)
 IBDOCTOR_STORED_WHOLE(RegistrationTable, module, entries, bytes_per_entry)
 IBDOCTOR_STORED_WHOLE(Gpu, peer_memory, open_driver)
 IBDOCTOR_STORED_WHOLE(SharedMemory, writable, size, free, ptrace_scope)
@@ -52,7 +54,7 @@ template <typename Value, typename Visit>
   requires std::same_as<std::remove_const_t<Value>, Node>
 void for_members(Value& node, Visit visit) {
   [[maybe_unused]] auto& [name, origin, adapters, other_fabrics, interfaces, device_nodes, system, gaps, idle_cards,
-                          starters, pci] = node.host;
+                          starters, pci, time, boot, watched_seconds] = node.host;
   auto& [subject, stacks, launch_settings, file_settings, launch] = node.job;
   visit("host", name);
   visit("origin", origin);
@@ -69,16 +71,15 @@ void for_members(Value& node, Visit visit) {
   visit("gaps", gaps);
   visit("idle_cards", idle_cards);
   visit("pci", pci);
+  visit("time", time);
+  visit("boot", boot);
+  visit("watched_seconds", watched_seconds);
   visit("site", node.site);
 }
 
-IBDOCTOR_STORED(LinkEnd, device, port, gid, pkey, address)
-IBDOCTOR_STORED(PortPair, near, far)
-IBDOCTOR_STORED(Failure, side, stage, step, error, status)
-IBDOCTOR_STORED(Trial, ports, scheme, failure, mtu)
-IBDOCTOR_STORED(Latency, bytes, least, median, p99)
-IBDOCTOR_STORED(Speed, over, latency, gbps, link_gbps)
-IBDOCTOR_STORED(BySide<Node>, near, far)
-IBDOCTOR_STORED(Ping, nodes, trials, speeds, lost)
+IBDOCTOR_STORED_WHOLE(PortSample, name, state, counters)
+IBDOCTOR_STORED_WHOLE(Blame, id, summary, setting)
+IBDOCTOR_STORED_WHOLE(JobSample, id, user, transport, over, cause)
+IBDOCTOR_STORED_WHOLE(Sample, schema, time, host, boot, ports, jobs)
 
 }  // namespace ibdoctor

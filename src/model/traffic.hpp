@@ -12,7 +12,9 @@ struct Activity {
   std::string program{};
   std::string library{};  // the communication library that it has loaded
   std::string job{};
+  std::string user{};
   std::optional<int> rank{};
+  bool is_on_one_node = false;
   Strings open_ports{};                 // of the adapters that it has open
   Strings connected_ports{};            // on which the kernel lists a connected queue pair of it
   Counters rdma_packets{};              // by port
@@ -22,8 +24,7 @@ struct Activity {
 struct Observation {
   double seconds = 0;
   std::vector<Activity> processes{};
-  Counters port_packets{};  // of all users of each port
-  Counters port_bytes{};
+  std::map<std::string, Growth> ports{};  // with the traffic of all their users
 };
 
 enum class Carrier { unknown, idle, rdma, tcp };
@@ -39,6 +40,14 @@ struct Flow {
   Strings via{};  // ports or interfaces
   std::optional<double> bytes_per_second{};
   std::optional<double> packets_per_second{};
+};
+
+// What `ps` sees on one node.
+struct NodeTraffic {
+  std::string host{};
+  std::vector<Flow> flows{};
+  std::map<std::string, Node> facts_by_job{};  // of one process of each job that is on TCP
+  std::vector<Growth> growths{};
 };
 
 }  // namespace ibdoctor

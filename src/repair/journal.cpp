@@ -1,6 +1,6 @@
 #include "repair/journal.hpp"
 
-#include "model/codec.hpp"
+#include "model/decode.hpp"
 
 namespace ibdoctor {
 
@@ -13,6 +13,12 @@ IBDOCTOR_STORED(Journal, files, modes, folders, unfinished)
 namespace {
 
 constexpr int k_journal_schema = 1;
+
+struct StoredJournal {
+  int schema = 0;
+  std::optional<Journal> journal{};
+};
+IBDOCTOR_STORED(StoredJournal, schema, journal)
 
 // JSON holds only Unicode, and a file may hold any bytes.
 void percent_encode(std::string& text) {
@@ -58,21 +64,19 @@ std::string to_text(Journal journal) {
 }
 
 Journal journal_in(std::string_view text) {
-  Journal journal;
-  int schema = 0;
+  StoredJournal stored;
   try {
-    const codec::Json document = codec::parse(text);
-    codec::decode(document.at("schema"), schema);
-    if (schema <= k_journal_schema) codec::decode(document.at("journal"), journal);
-  } catch (const std::exception& error) {
-    throw Error("{} is damaged, so nothing was changed: {}", k_journal_path, codec::cause_of(error));
+    stored = codec::decode_up_to<StoredJournal>(k_journal_schema, text);
+    if (stored.schema <= k_journal_schema && !stored.journal) throw Error("it holds no journal");
+  } catch (const Error& error) {
+    throw Error("{} is damaged, so nothing was changed: {}", k_journal_path, error.what());
   }
-  if (schema > k_journal_schema) {
-    throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", k_journal_path, schema,
+  if (stored.schema > k_journal_schema) {
+    throw Error("{} has schema {}, from a newer ibdoctor; this one reads up to {}", k_journal_path, stored.schema,
                 k_journal_schema);
   }
-  for_texts(journal, percent_decode);
-  return journal;
+  for_texts(*stored.journal, percent_decode);
+  return *stored.journal;
 }
 
 }  // namespace ibdoctor

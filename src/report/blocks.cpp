@@ -37,7 +37,10 @@ std::string finding_text(const Finding& finding, const Report& report, Colour co
     text += labelled(
         "on:", {fold_hosts(finding.hosts) + (finding.count > 1 ? fmt::format(" ({} times)", finding.count) : "")});
   }
-  const bool repeats = &finding != &report.findings.front() && finding.evidence == std::prev(&finding)->evidence;
+  if (finding.period) text += labelled("when:", {period_text(*finding.period)});
+  if (!finding.jobs.empty()) text += labelled("jobs:", {in_words(finding.jobs)});
+  const bool repeats = &finding != &report.findings.front() && !finding.evidence.empty() &&
+                       finding.evidence == std::prev(&finding)->evidence;
   text += labelled("seen:", repeats ? Strings{"as above"} : map_to(finding.evidence, evidence_line));
   if (!finding.meaning.empty() && !repeats) text += labelled("means:", {finding.meaning});
   if (!finding.effect.empty()) text += labelled("effect:", {finding.effect});

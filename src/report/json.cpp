@@ -51,20 +51,24 @@ Json fix_json(const Fix& fix) {
 }
 
 Json finding_json(const Finding& finding) {
-  return {{"id", finding.id},
-          {"severity", name_of(finding.severity)},
-          {"confidence", name_of(finding.confidence)},
-          {"scope", name_of(finding.scope.value_or(Scope::node))},
-          {"hosts", fold_hosts(finding.hosts)},
-          {"summary", finding.summary},
-          {"evidence", map_to(finding.evidence,
-                              [](const Evidence& one) { return Json{{"text", one.text}, {"source", one.source}}; })},
-          {"meaning", finding.meaning},
-          {"effect", finding.effect},
-          {"fix", fix_json(finding.fix)},
-          {"verify", finding.confidence == Confidence::certain ? "" : finding.confirm},
-          {"caused_by", finding.caused_by},
-          {"count", finding.count}};
+  Json json{{"id", finding.id},
+            {"severity", name_of(finding.severity)},
+            {"confidence", name_of(finding.confidence)},
+            {"scope", name_of(finding.scope.value_or(Scope::node))},
+            {"hosts", fold_hosts(finding.hosts)},
+            {"summary", finding.summary},
+            {"evidence", map_to(finding.evidence,
+                                [](const Evidence& one) { return Json{{"text", one.text}, {"source", one.source}}; })},
+            {"meaning", finding.meaning},
+            {"effect", finding.effect},
+            {"fix", fix_json(finding.fix)},
+            {"verify", finding.confidence == Confidence::certain ? "" : finding.confirm},
+            {"caused_by", finding.caused_by},
+            {"count", finding.count}};
+  if (finding.period)
+    json.update(
+        {{"from", utc_time(finding.period->from)}, {"to", utc_time(finding.period->to)}, {"jobs", finding.jobs}});
+  return json;
 }
 
 Json port_json(const PortRow& port) {
@@ -243,9 +247,44 @@ std::string as_json(const Plan& plan, const Report& cause) {
                    {"findings", map_to(cause.findings, finding_json)}});
 }
 
-std::string as_json(const std::vector<Flow>& flows, const Report& report) {
+std::string as_json(const std::vector<NodeTraffic>& nodes, const Report& report) {
   Json json = report_json(report);
-  json["processes"] = map_to(flows, flow_json);
+  Json& processes = json["processes"] = Json::array();
+  for (const NodeTraffic& node : nodes) {
+    for (const Flow& flow : node.flows) processes.emplace_back(flow_json(flow))["host"] = node.host;
+  }
+  return document(json);
+}
+
+std::string as_json(const WatchReport& watch) {
+  Json json = report_json(watch.report);
+  json.update({{"nodes", fold_hosts(watch.hosts)}, {"seconds", watch.seconds}, {"exit_status", watch.status}});
+  json["traffic"] = map_to(watch.usages, [](const Usage& usage) {
+    return Json{{"transport", name_of(usage.carrier)},
+                {"over", usage.via},
+                {"hosts", fold_hosts(usage.hosts)},
+                {"packets", usage.packets},
+                {"bytes", usage.bytes > 0 || usage.packets == 0 ? Json(usage.bytes) : Json()},
+                {"shared", usage.is_shared}};
+  });
+  return document(json);
+}
+
+std::string as_json(const HistoryReport& history) {
+  Json json = report_json(history.report);
+  json["tcp_jobs"] = map_to(history.tcp_jobs, [](const TcpJob& tcp) {
+    const Blame cause = tcp.job.cause.value_or(Blame{});
+    return Json{{"job", tcp.job.id},
+                {"user", tcp.job.user},
+                {"hosts", fold_hosts(tcp.hosts)},
+                {"node_hours", tcp.node_hours},
+                {"from", utc_time(tcp.period.from)},
+                {"to", utc_time(tcp.period.to)},
+                {"over", tcp.job.over},
+                {"cause", cause.id},
+                {"summary", cause.summary},
+                {"setting", cause.setting}};
+  });
   return document(json);
 }
 

@@ -8,7 +8,7 @@
 #include "model/plan.hpp"
 #include "model/repair.hpp"
 #include "model/report.hpp"
-#include "model/traffic.hpp"
+#include "model/watch.hpp"
 #include "report/manual.hpp"
 
 namespace ibdoctor::report {
@@ -16,7 +16,9 @@ namespace ibdoctor::report {
 std::string as_json(const Report& report);
 std::string as_json(const std::vector<Resolved>& settings, const Report& report);
 std::string as_json(const Plan& plan, const Report& cause);
-std::string as_json(const std::vector<Flow>& flows, const Report& report);
+std::string as_json(const std::vector<NodeTraffic>& nodes, const Report& report);
+std::string as_json(const WatchReport& watch);
+std::string as_json(const HistoryReport& history);
 std::string as_json(const Ping& ping, const Report& report);
 std::string as_json(const ClusterReport& cluster);
 std::string as_json(const LaunchPlan& plan);

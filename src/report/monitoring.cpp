@@ -24,10 +24,15 @@ std::string label(std::string_view name, std::string_view value) {
 // By their labels, since a series may appear only once.
 using Samples = std::map<std::string, double>;
 
-std::string gauge(std::string_view name, std::string_view help, const Samples& samples) {
-  std::string text = fmt::format("# HELP ibdoctor_{0} {1}\n# TYPE ibdoctor_{0} gauge\n", name, help);
+template <typename Series>
+std::string metric(std::string_view type, std::string_view name, std::string_view help, const Series& samples) {
+  std::string text = fmt::format("# HELP ibdoctor_{0} {1}\n# TYPE ibdoctor_{0} {2}\n", name, help, type);
   for (const auto& [labels, value] : samples) text += fmt::format("ibdoctor_{}{{{}}} {}\n", name, labels, value);
   return text;
+}
+
+std::string gauge(std::string_view name, std::string_view help, const Samples& samples) {
+  return metric("gauge", name, help, samples);
 }
 
 }  // namespace
@@ -75,6 +80,33 @@ std::string as_prometheus(const Report& report) {
          gauge("finding", "The number of findings of each rule that has any.", findings) +
          gauge("port_active", "Whether the port is active.", active) +
          gauge("port_rate_bytes_per_second", "The rate of the port's link.", rates);
+}
+
+std::string as_prometheus(const Host& host) {
+  std::map<Sign, Counters> traffic;
+  Counters events;
+  Samples stuck;
+  for (const PortRef port : ports_of(host)) {
+    const std::string own = label("port", port.name());
+    for (const auto& [name, count] : port->counters) {
+      const CounterKind* kind = kind_of_counter(name);
+      if (kind == nullptr) continue;
+      const std::string labels = join({own, label("counter", name), label("meaning", name_of(kind->sign))}, ",");
+      if (kind->most > 0 && count == kind->most) stuck[labels] = 1;
+      (kind->is_traffic() ? traffic[kind->sign][own] : events[labels]) =
+          kind->is_traffic() ? count_of(port->counters, kind->sign) : count;
+    }
+  }
+  const auto total = [](std::string_view name, std::string_view help, const Counters& samples) {
+    return samples.empty() ? "" : metric("counter", name, help, samples);
+  };
+  return total("port_transmit_bytes_total", "The bytes that the port has sent.", traffic[Sign::bytes_sent]) +
+         total("port_receive_bytes_total", "The bytes that the port has received.", traffic[Sign::bytes_received]) +
+         total("port_transmit_packets_total", "The packets that the port has sent.", traffic[Sign::packets_sent]) +
+         total("port_receive_packets_total", "The packets that the port has received.",
+               traffic[Sign::packets_received]) +
+         total("port_events_total", "The port's other counters, each with what its rise means.", events) +
+         (stuck.empty() ? "" : gauge("port_saturated", "1 for a counter that is stuck at its maximum.", stuck));
 }
 
 std::string as_drain_reason(const Finding& finding) {

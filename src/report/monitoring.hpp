@@ -11,6 +11,7 @@ std::string as_nagios_failure(std::string_view cause);
 
 // For node_exporter's textfile collector.
 std::string as_prometheus(const Report& report);
+std::string as_prometheus(const Host& host);  // its ports' counters
 
 // One short line that is safe between quotes, since NHC passes it through `eval`.
 std::string as_drain_reason(const Finding& finding);

@@ -121,24 +121,6 @@ std::string as_text(const std::vector<Resolved>& settings, const Report& report,
               "\n");
 }
 
-std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour) {
-  std::vector<Strings> rows{{"JOB", "PID", "RANK", "PROGRAM", "TRANSPORT", "OVER", "MOVING"}};
-  for (const Flow& flow : flows) {
-    const Activity& process = flow.process;
-    const std::string moving = flow.bytes_per_second
-                                   ? in_bytes(static_cast<std::uint64_t>(*flow.bytes_per_second)) + "/s"
-                               : flow.packets_per_second ? fmt::format("{:.0f} packets/s", *flow.packets_per_second)
-                                                         : "";
-    rows.push_back({process.job, std::to_string(process.pid), process.rank ? std::to_string(*process.rank) : "-",
-                    process.program,
-                    name_of(flow.carrier) + (flow.confidence == Confidence::certain ? "" : " (likely)"),
-                    join(flow.via, ","), moving});
-  }
-  Strings blocks = around(flows.empty() ? "" : as_table(rows, "  "), report, colour);
-  blocks.push_back(verdict_line(report, colour));
-  return join(blocks, "\n");
-}
-
 std::string as_text(const Ping& ping, const Report& report, Colour colour) {
   return concluded(around(ping_tables(ping), report, colour), report, colour);
 }

@@ -4,7 +4,6 @@
 
 #include "model/ping.hpp"
 #include "model/report.hpp"
-#include "model/traffic.hpp"
 
 namespace ibdoctor::report {
 
@@ -14,8 +13,6 @@ std::string as_text(const Report& report, Colour colour);
 
 // Settings, under the heading of a report and above its findings.
 std::string as_text(const std::vector<Resolved>& settings, const Report& report, Colour colour);
-
-std::string as_text(const std::vector<Flow>& flows, const Report& report, Colour colour);
 
 std::string as_text(const Ping& ping, const Report& report, Colour colour);
 

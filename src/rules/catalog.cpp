@@ -50,6 +50,7 @@
   RULE(link_degraded) \
   RULE(pcie_degraded) \
   RULE(port_errors) \
+  RULE(fabric_congested) \
   RULE(registered_memory_limit) \
   RULE(shared_memory_blocked) \
   RULE(subnet_prefix_default) \

@@ -6,6 +6,7 @@
 
 namespace ibdoctor {
 struct Flow;
+struct NodeHistory;
 struct PairResult;
 struct Silence;
 namespace assess {
@@ -97,6 +98,10 @@ struct Rule {
   // For `fix`: adds to the rule's present findings those that only a later job, login or boot would meet.
   void (*look_ahead)(const Assessment& node, Findings& findings) = nullptr;
   Findings (*check_cluster)(const assess::Cluster& cluster) = nullptr;
+  // What the rise of one port's counters shows. It serves every command that reads counters twice.
+  std::optional<Finding> (*check_growth)(const Growth& growth) = nullptr;
+  // What is wrong with a node now, given its past. `health` drains for it.
+  std::optional<Finding> (*check_history)(const NodeHistory& history) = nullptr;
 
   // The faults of `ping` that it explains. The finding is that of `check`, or else of `suspect`.
   std::initializer_list<Fault> explains{};
@@ -108,6 +113,16 @@ struct Rule {
   // Adds what `ps` has seen to the rule's finding, which is blank if the facts have not predicted it.
   void (*explain_tcp_flow)(const Flow& flow, Finding& finding) = nullptr;
 };
+
+// For a rule's `check`: what its `check_growth` finds on the ports that jobs use.
+inline Findings findings_of_growth(const Assessment& node, std::optional<Finding> (*check_growth)(const Growth&)) {
+  Findings findings;
+  for (const PortRef port : node.ports.fabric) {
+    if (const auto finding = port->rises.empty() ? std::nullopt : check_growth(growth_of(node.host, port)))
+      findings.push_back(*finding);
+  }
+  return findings;
+}
 
 // Where a `suspect` function starts from.
 inline Finding suspicion(std::string summary, std::string effect, Fix fix, std::string confirm) {

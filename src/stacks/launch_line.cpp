@@ -137,7 +137,7 @@ void LineReader::read_mpirun_option() {
     const bool names_hosts = is_one_of(name, mpirun->host_options);
     m_line.launch.remote = m_line.launch.remote || names_hosts;
     if (names_hosts || contains(split(mpirun->options_with_value), name)) {
-      take_value();
+      if (const std::string value = take_value(); names_hosts) m_line.host_lists.push_back(value);
       return;
     }
   }

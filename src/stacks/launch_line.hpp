@@ -12,6 +12,7 @@ struct LaunchLine {
   std::string command{};             // "mpirun", or empty if the line starts with the program
   std::vector<Setting> variables{};  // the strongest first
   Strings rest{};                    // the program and its arguments, after any wrappers
+  Strings host_lists{};              // what mpirun is given for its hosts: lists, or the names of files
   Environment options{};             // those of srun, with their values
 };
 

@@ -145,6 +145,7 @@ struct PortSettings {
 struct Mpirun {
   std::string_view name{};             // as snapshots store it
   Names programs{};                    // other than mpirun and mpiexec
+  Names daemons{};                     // what it starts on each node
   Names rank_marks{};                  // variables that all its ranks have, and no others
   Names libraries{};                   // the MPI libraries to look for in its installation
   std::string_view runtime_library{};  // one that it loads, and that lies beside those

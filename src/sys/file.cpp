@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/limits.h>
 #include <linux/magic.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <sys/xattr.h>
@@ -150,6 +151,26 @@ int write_at(const OutputPlace& place, std::string_view text) {
   return cannot_be_replaced ? write_in_place(old, text) : error;
 }
 
+void make_folders(const std::string& path) {
+  if (path.empty() || access(path.c_str(), F_OK) == 0) return;
+  if (has(path, "/")) make_folders(parent_of(path));
+  const OutputPlace place = output_place_of(path);
+  require_written(mkdirat(place.folder.get(), place.name.c_str(), 0755) == 0 || errno == EEXIST ? 0 : errno, path);
+}
+
+// A writer that held the lock before us may have replaced the file.
+Descriptor open_locked(const OutputPlace& place, struct stat& status, const std::string& path) {
+  for (;;) {
+    Descriptor file = place.open(O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK, 0644);
+    require_written(file ? 0 : errno, path);
+    flock(file.get(), LOCK_EX);  // which some shared file systems do without
+    require_written(fstat(file.get(), &status) == 0 ? 0 : errno, path);
+    if (status.st_nlink == 0) continue;
+    require_written(!S_ISREG(status.st_mode) ? EINVAL : geteuid() == 0 && status.st_nlink > 1 ? EMLINK : 0, path);
+    return file;
+  }
+}
+
 }  // namespace
 
 int read_all(int descriptor, std::string& text, size_t limit) {
@@ -184,6 +205,27 @@ void write_named_file(const std::string& path, std::string_view text) {
   require_written(
       path == "-" ? write_and_flush(Descriptor(dup(STDOUT_FILENO)), text) : write_at(output_place_of(path), text),
       path);
+}
+
+void append_line(const std::string& path, std::string_view line, size_t limit) {
+  const mode_t mask = umask(022);
+  make_folders(parent_of(path));
+  const OutputPlace place = output_place_of(path);
+  struct stat status{};
+  const Descriptor file = open_locked(place, status, path);
+  umask(mask);
+  char last = '\n';
+  const bool is_cut = status.st_size > 0 && pread(file.get(), &last, 1, status.st_size - 1) == 1 && last != '\n';
+  const std::string addition = (is_cut ? "\n" : "") + std::string(line);
+  if (static_cast<size_t>(status.st_size) + addition.size() <= limit) {
+    const int error = write_and_flush(file, addition);
+    require_written(error == 0 || ftruncate(file.get(), status.st_size) == 0 ? error : errno, path);
+    return;
+  }
+  std::string newest;
+  lseek(file.get(), std::max<off_t>(0, status.st_size - static_cast<off_t>(limit / 4 * 3)), SEEK_SET);
+  require_written(read_all(file.get(), newest, limit), path);
+  require_written(write_beside_and_rename(place, file, std::string(cut(newest, "\n").second) + addition), path);
 }
 
 bool write_shared_file(const std::string& path, std::string_view text, size_t limit,

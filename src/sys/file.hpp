@@ -38,6 +38,10 @@ std::string read_named_file(const std::string& path, size_t limit);
 // A failure leaves the previous file as it was. Root follows no link that another user controls.
 void write_named_file(const std::string& path, std::string_view text);
 
+// Adds a line to a file that everyone may read, and makes the file's folders. A failure or a kill leaves the earlier
+// lines whole. A file that would exceed `limit` first loses its oldest lines, down to three quarters of that.
+void append_line(const std::string& path, std::string_view line, size_t limit);
+
 // For a file that several hosts may write at once. If `is_taken` says that its present text must stay, nothing is
 // written and the result is false. A text of over `limit` bytes is not shown to `is_taken`.
 bool write_shared_file(const std::string& path, std::string_view text, size_t limit,

@@ -26,12 +26,15 @@ using RdmaAttributes = std::array<nlattr*, RDMA_NLDEV_ATTR_MAX>;
 
 constexpr unsigned k_established = 1U << 1U;
 constexpr std::uint8_t k_reliable_connection = 2;
+constexpr std::uint8_t k_ready_to_send = 3;
 
 // The start of the kernel's tcp_info. glibc's, which libnl's headers bring in, ends before the byte counts.
 struct TcpCounts {
   std::array<std::uint8_t, 120> earlier_fields;
   std::uint64_t bytes_acked;
   std::uint64_t bytes_received;
+  std::uint32_t segments_out;
+  std::uint32_t segments_in;
 };
 
 bool ask(int protocol, int type, void* request, size_t size, Reply take, int flags = NLM_F_DUMP) {
@@ -54,8 +57,14 @@ TcpSocket socket_in(nlmsghdr* reply) {
   TcpCounts counts{};
   if (const nlattr* info = nlmsg_find_attr(reply, sizeof(entry), INET_DIAG_INFO))
     nla_memcpy(&counts, info, sizeof(counts));
-  return {entry.idiag_inode, text(entry.id.idiag_src), text(entry.id.idiag_dst),
-          counts.bytes_acked + counts.bytes_received};
+  return {entry.idiag_inode,
+          text(entry.id.idiag_src),
+          text(entry.id.idiag_dst),
+          ntohs(entry.id.idiag_sport),
+          ntohs(entry.id.idiag_dport),
+          entry.idiag_uid,
+          counts.bytes_acked + counts.bytes_received,
+          std::uint64_t{counts.segments_out} + counts.segments_in};
 }
 
 RdmaAttributes attributes_in(nlattr* first, int size) {
@@ -74,13 +83,15 @@ void add_queue_pairs(nlmsghdr* reply, std::vector<QueuePair>& pairs) {
     const auto number = [&](size_t attribute) {
       return pair.at(attribute) != nullptr ? nla_get_u32(pair.at(attribute)) : 0;
     };
+    const auto byte = [&](size_t attribute) {
+      return pair.at(attribute) != nullptr ? nla_get_u8(pair.at(attribute)) : 0;
+    };
     pairs.push_back(
         {static_cast<int>(number(RDMA_NLDEV_ATTR_RES_PID)),
          fmt::format("{}:{}", nla_get_string(device[RDMA_NLDEV_ATTR_DEV_NAME]), number(RDMA_NLDEV_ATTR_PORT_INDEX)),
-         number(RDMA_NLDEV_ATTR_RES_LQPN),
-         pair[RDMA_NLDEV_ATTR_RES_TYPE] != nullptr &&
-             nla_get_u8(pair[RDMA_NLDEV_ATTR_RES_TYPE]) == k_reliable_connection,
-         number(RDMA_NLDEV_ATTR_RES_SQ_PSN), number(RDMA_NLDEV_ATTR_RES_RQ_PSN)});
+         number(RDMA_NLDEV_ATTR_RES_LQPN), byte(RDMA_NLDEV_ATTR_RES_TYPE) == k_reliable_connection,
+         byte(RDMA_NLDEV_ATTR_RES_STATE) == k_ready_to_send, number(RDMA_NLDEV_ATTR_RES_SQ_PSN),
+         number(RDMA_NLDEV_ATTR_RES_RQ_PSN)});
   }
 }
 

@@ -15,14 +15,19 @@ struct TcpSocket {
   std::uint64_t inode = 0;
   std::string local{};
   std::string peer{};
-  std::uint64_t bytes = 0;  // sent and received
+  int local_port = 0;
+  int peer_port = 0;
+  unsigned uid = 0;
+  std::uint64_t bytes = 0;  // sent and received, as the segments are
+  std::uint64_t segments = 0;
 };
 
 struct QueuePair {
-  int pid = 0;
+  int pid = 0;         // 0 for one of the kernel's own
   std::string port{};  // "mlx5_0:1"
   std::uint32_t number = 0;
   bool connected = false;
+  bool is_ready = false;   // to send
   std::uint32_t sent = 0;  // packet sequence numbers, of 24 bits
   std::uint32_t received = 0;
 };

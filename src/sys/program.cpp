@@ -14,6 +14,7 @@
 #include "sys/launch.hpp"
 #include "sys/trust.hpp"
 #include "util/error.hpp"
+#include "util/lists.hpp"
 
 namespace ibdoctor::sys {
 namespace {
@@ -37,21 +38,52 @@ void take_from(Descriptor& stream, std::string& text) {
   if (count == 0 || (count < 0 && errno != EAGAIN)) stream = Descriptor();
 }
 
+bool leave_session() {
+  return setsid() >= 0;
+}
+
+void execute(const Strings& command) {
+  write_all(STDERR_FILENO, fmt::format("cannot run {}: {}\n", command.front(), become_trusted(command)));
+}
+
 }  // namespace
 
 Program::Program(const Strings& command, const std::optional<Surroundings>& surroundings) {
+  start([&] { return !surroundings || enter(*surroundings); }, [&] { execute(command); });
+}
+
+Program::Program(const Strings& command, Apart /*apart*/) {
+  start(leave_session, [&] { execute(command); });
+}
+
+Program::Program(const std::function<void()>& work) {
+  start(leave_session, [&] {
+    try {
+      work();
+    } catch (const std::exception& error) {
+      write_all(STDERR_FILENO, error.what());
+    }
+  });
+}
+
+void Program::start(const std::function<bool()>& prepare, const std::function<void()>& work) {
   std::array streams{stream_pair(), stream_pair(), stream_pair()};
   const pid_t parent = getpid();
   m_pid = fork();
   if (m_pid < 0) throw Error("cannot start a process: {}", std::strerror(errno));
   if (m_pid == 0) {
-    if (surroundings && !enter(*surroundings)) _exit(k_not_found);
+    if (!prepare()) _exit(k_not_found);
     // On SIGTERM, launchers end what they started on other nodes.
     prctl(PR_SET_PDEATHSIG, SIGTERM);
     for (size_t number = 0; number < streams.size(); ++number)
       dup2(streams.at(number)[1].get(), static_cast<int>(number));
-    const std::string reason = getppid() == parent ? become_trusted(command) : std::strerror(ESRCH);
-    write_all(STDERR_FILENO, fmt::format("cannot run {}: {}\n", command.front(), reason));
+    for (auto& ends : streams) {
+      // With a standard stream closed at our start, an end can have that number itself.
+      for (const Descriptor& end : ends) {
+        if (end.get() > STDERR_FILENO) close(end.get());
+      }
+    }
+    if (getppid() == parent) work();
     _exit(k_not_found);
   }
   m_input = std::move(streams[0][0]);
@@ -71,16 +103,26 @@ bool Program::await(Deadline deadline) {
   // A signal wakes only one thread.
   constexpr std::chrono::milliseconds k_longest_sleep{100};
   if (has_ended() || was_interrupted() || Clock::now() >= deadline) return false;
-  std::array watched{pollfd{m_output.get(), POLLIN, 0}, pollfd{m_errors.get(), POLLIN, 0}};
-  wait_for_any(watched, std::min(deadline, Clock::now() + k_longest_sleep));
-  if (m_unread.size() > k_longest_output_line) m_unread.resize(m_searched = 0);
-  if (watched[0].revents != 0) {
-    take_from(m_output, m_unread);
-    if (!m_output) m_unread += '\n';
-  }
-  if (watched[1].revents != 0) take_from(m_errors, m_complaint);
-  m_complaint.erase(0, m_complaint.size() - std::min(m_complaint.size(), k_most_complaint));
+  await_any({this}, std::min(deadline, Clock::now() + k_longest_sleep));
   return true;
+}
+
+void Program::await_any(const std::vector<Program*>& programs, Deadline deadline) {
+  std::vector<pollfd> watched;
+  for (const Program* program : programs)
+    append(watched, {{program->m_output.get(), POLLIN, 0}, {program->m_errors.get(), POLLIN, 0}});
+  wait_for_any(watched, deadline);
+  auto polled = watched.begin();
+  for (Program* program : programs) {
+    if (program->m_unread.size() > k_longest_output_line) program->m_unread.resize(program->m_searched = 0);
+    if (polled++->revents != 0) {
+      take_from(program->m_output, program->m_unread);
+      if (!program->m_output) program->m_unread += '\n';
+    }
+    std::string& complaint = program->m_complaint;
+    if (polled++->revents != 0) take_from(program->m_errors, complaint);
+    complaint.erase(0, complaint.size() - std::min(complaint.size(), k_most_complaint));
+  }
 }
 
 std::optional<std::string> Program::take_line() {
@@ -98,9 +140,13 @@ std::string Program::complaint() const {
   return join({lines.end() - std::min(std::ssize(lines), k_most_lines), lines.end()}, "; ");
 }
 
+void Program::ask_to_end() const {
+  if (!m_status && !has_ended()) kill(m_pid, SIGTERM);
+}
+
 int Program::finish() {
   close_input();
-  if (!m_status && !has_ended()) kill(m_pid, SIGTERM);
+  ask_to_end();
   const Deadline deadline = Clock::now() + k_time_to_end;
   for (int status = 0; !m_status;) {
     if (waitpid(m_pid, &status, WNOHANG) != 0) {

@@ -12,10 +12,11 @@ from pathlib import Path
 import cluster
 import jobs
 import logs
+import records
 import snapshots
 import verbs
 from guest import quoted
-from ratio import Ratio, interleaved, peak_megabytes, times_in, times_on_host
+from ratio import Ratio, interleaved, peak_megabytes, processor_seconds, times_in, times_on_host
 
 
 def check(lab):
@@ -74,8 +75,37 @@ def cluster_from(_):
         yield Ratio("cluster's memory, 10,000 nodes", [peak_megabytes(f"{ours}{large}")], [500], 1.0, unit="MB")
 
 
+def watch(_):
+    """The ranks sleep, so that all processor time beyond that of starting them is watch's."""
+    seconds = 60
+    job = ["sh", "-c", f"for rank in $(seq 128); do PMI_RANK=$rank sleep {seconds} & done; wait"]
+    ours, bare = processor_seconds([str(cluster.BINARY), "watch", "--", *job]), processor_seconds(
+        [*job[:2], job[2].replace(f"sleep {seconds}", "sleep 0")]
+    )
+    yield Ratio("watch's share of a core, 128 ranks", [1000 * (ours - bare)], [1000 * seconds], 0.01)
+
+
+def history(_):
+    with tempfile.TemporaryDirectory() as folder:
+        small, large = (records.write(Path(folder), count) for count in (100, 1000))
+        ours = f"{cluster.BINARY} history --root "
+        jq = shlex.join(["jq", "empty", *map(str, large.rglob("*.jsonl"))])
+        on_large, on_small, peer = times_on_host(f"{ours}{large}", f"{ours}{small}", jq, rounds=1)
+        yield Ratio("history / jq, a week of 1,000 nodes", on_large, peer, 0.5)
+        yield Ratio("history, 1,000 / 100 nodes", on_large, on_small, 12.0)
+        yield Ratio("history's memory", [peak_megabytes(f"{ours}{large}")], [200], 1.0, unit="MB")
+
+
 # Each yields ratios. `lab()` boots the guests when first called, so one that runs on the host needs none.
-BENCHMARKS = {"check": check, "run": run, "explain": explain, "ping": ping, "cluster": cluster_from}
+BENCHMARKS = {
+    "check": check,
+    "run": run,
+    "explain": explain,
+    "ping": ping,
+    "cluster": cluster_from,
+    "watch": watch,
+    "history": history,
+}
 
 
 def main(names: list[str]) -> int:

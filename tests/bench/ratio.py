@@ -1,6 +1,7 @@
 """A comparison of ibdoctor with a peer, and the ways to sample one."""
 
 import json
+import os
 import shlex
 import statistics
 import subprocess
@@ -32,7 +33,7 @@ class Ratio:
     def __str__(self) -> str:
         medians = f"{statistics.median(self.ours):.1f} / {statistics.median(self.theirs):.1f} {self.unit}"
         bound = f"{'target' if self.binding else 'goal'} {'>=' if self.at_least else '<='} {self.bound}"
-        return f"{self.name:36} {medians:>22} = {self.value:5.2f}   {bound:14} {'met' if self.met else 'MISSED'}"
+        return f"{self.name:36} {medians:>22} = {self.value:6.3f}   {bound:14} {'met' if self.met else 'MISSED'}"
 
 
 def interleaved(*measures: Callable[[], float], rounds=11) -> Samples:
@@ -56,6 +57,14 @@ def times_on_host(*commands: str, rounds=11) -> Samples:
 def peak_megabytes(command: str) -> float:
     done = subprocess.run(["time", "--quiet", "--format=%M", *shlex.split(command)], capture_output=True, text=True)
     return int(done.stderr.split()[-1]) / 1000
+
+
+def processor_seconds(command: list[str]) -> float:
+    """Of the command and all the children that it has waited for."""
+    before = os.times()
+    subprocess.run(command, capture_output=True, check=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def times_in(guest, *commands: str, rounds=21, env=None) -> Samples:

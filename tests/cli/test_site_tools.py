@@ -22,6 +22,7 @@ def script(node, tmp_path):
     (folder := tmp_path / "bin").mkdir()
     programs = {
         "ibdoctor": f'exec {shlex.quote(BINARY)} "$@" --root {shlex.quote(str(node.root))}',
+        "cut": "echo 9000",  # the seconds since the boot
         "sinfo": 'echo "${REASON:-none}"',
         "scontrol": 'printf "%s\\n" "$@"',
     }
@@ -31,6 +32,7 @@ def script(node, tmp_path):
 
     def start(*line, **variables):
         environment = {"PATH": f"{folder}:{os.environ['PATH']}", "SLURMD_NODENAME": "node07", **variables}
+        environment["IBDOCTOR_RUN"] = str(tmp_path)
         return subprocess.run(line, env=environment, cwd=PROJECT / "share", capture_output=True, text=True)
 
     return start
@@ -48,6 +50,26 @@ def test_the_health_check_drains_with_the_cause_and_keeps_another_reason(node, s
         "Reason=ibdoctor: memlock-limited"
     )
     assert script("./slurm-health-check", REASON="bad DIMM").stdout == ""
+
+
+def test_the_health_check_resumes_only_if_asked_its_own_drain_of_a_node_that_stayed_well(node, script, tmp_path):
+    def resumes(*arguments, reason="ibdoctor: link-flapping"):
+        return "State=UNDRAIN" in script("./slurm-health-check", *arguments, REASON=reason).stdout
+
+    assert not resumes("--resume-after", "60")
+    (tmp_path / "ibdoctor-well-since").write_text("1000")
+    assert resumes("--resume-after", "60") and not resumes() and not resumes("--resume-after", "60", reason="bad DIMM")
+    node.chmod(0o600, "dev/infiniband/uverbs0")
+    assert not resumes("--resume-after", "60")
+    node.chmod(0o666, "dev/infiniband/uverbs0")
+    assert not resumes("--resume-after", "60")
+
+
+def test_the_health_check_and_the_epilog_record(node, script):
+    assert [script(name).returncode for name in ("./slurm-health-check", "./slurm-epilog")] == [0, 0]
+    assert "2 samples" in run("history", "--root", node.root).stdout
+    node.write("etc/ibdoctor.toml", "nonsense")
+    assert script("./slurm-epilog").returncode == 0
 
 
 def test_the_health_check_does_not_drain_when_it_cannot_run(node, script):

@@ -141,9 +141,9 @@ class Guest:
             raise RuntimeError(repr(done))
         return done.stdout
 
-    def until(self, line: str) -> None:
+    def until(self, line: str, deadline: float = DEADLINE) -> None:
         """Waits for a line to succeed."""
-        self.root(f"until {line}; do sleep 0.2; done")
+        self.root(f"until {line}; do sleep 0.2; done", deadline=deadline)
 
     def ibdoctor(self, command="check", *arguments, srun=False, before="", **options) -> Report:
         """The user's report. `before` is typed ahead of the command; `srun` runs it here as a Slurm job."""

@@ -32,6 +32,12 @@ def test_the_health_check_drains_a_broken_node(lab, n1, n2):
         n1.root("scontrol update NodeName=n2 State=RESUME")
         n2.root("/usr/local/sbin/slurm-health-check")
         assert reason(n2) == "none"
+        n1.root("scontrol update NodeName=n2 State=DRAIN Reason='ibdoctor: port-down'")
+        n2.until("[ $(cut -d . -f 1 /proc/uptime) -gt 300 ] || ! sleep 5", deadline=320)
+        n2.root("/usr/local/sbin/slurm-health-check --resume-after 0")
+        assert reason(n2) == "none"
+    for guest in lab.guests:
+        guest.root("rm -r /var/lib/ibdoctor/history")
     lab.wait_for_slurm()
 
 

@@ -9,7 +9,8 @@ namespace {
 std::vector<Carrier> carriers(const std::vector<Activity>& processes, std::uint64_t port_packets) {
   const Host host{.adapters = std::vector{
                       Adapter{.name = "mlx5_0", .ports = {{.link = Link::infiniband, .interfaces = Strings{"ib0"}}}}}};
-  return map_to(flows_in(host, {1, processes, {{"mlx5_0:1", port_packets}}}), &Flow::carrier);
+  return map_to(flows_in(host, {1, processes, {{"mlx5_0:1", {.rises = {{"port_xmit_packets", port_packets}}}}}}),
+                &Flow::carrier);
 }
 
 const Activity k_unlisted{.open_ports = {"mlx5_0:1"}, .tcp_bytes = Counters{}};

@@ -1,56 +1,88 @@
-#include <array>
-
 #include <fmt/format.h>
 
 #include "advice/links.hpp"
+#include "assess/totals.hpp"
 #include "rules/rule.hpp"
 
 namespace ibdoctor::rules::port_errors {
 namespace {
 
 constexpr std::string_view k_page = R"(
-A port counts damaged symbols and packets, and the times that its link recovered or went down. Totals since boot are a
-note, because a reboot of the switch or a replugged cable leaves some behind. Only counters that rise during
-`check --interval SECONDS` are a warning; measure while the link is under load.
+A port counts damaged symbols and packets, the times that its link had to recover, and packets that went missing. Totals
+since boot are a note, because a reboot of the switch or a replugged cable leaves some behind. A counter stops at its
+maximum, and then shows nothing until it is reset.
 
-Counters of congestion, such as `port_xmit_wait` and `port_xmit_discards`, are not errors of the link and are left out.
+Counters that rise are a warning. They are read twice by `check --interval`, `ps`, `watch`, `history` and `diff`.
+
+| What rises | It is reported if | The fault is in |
+|---|---|---|
+| Damaged symbols or packets | more than one bit in 10^12 of the traffic, and more than 10 an hour | this cable or port |
+| Link recoveries | at all | this cable or port |
+| Packets out of sequence, with those sent again | at least 5, and one in 10,000 packets | some link on the way |
+| Only packets sent again after a timeout | at least 5, and one in 1,000 packets, while the peer keeps answering | some link on the way, or a peer that stalls |
+
+An application's own mistakes, such as sending to a peer that has posted no buffer, are left out.
 )";
 
-constexpr std::array k_error_counters{"symbol_error",
-                                      "link_error_recovery",
-                                      "link_downed",
-                                      "port_rcv_errors",
-                                      "port_rcv_remote_physical_errors",
-                                      "local_link_integrity_errors",
-                                      "excessive_buffer_overrun_errors"};
+constexpr double k_tolerated_bit_error_rate = 1e-12;
+constexpr double k_tolerated_errors_per_hour = 10;
+constexpr std::uint64_t k_least_lost_packets = 5;
+constexpr std::uint64_t k_packets_per_tolerated_loss = 10'000;
+constexpr std::uint64_t k_packets_per_tolerated_timeout = 1000;
 
-Findings counted(const Assessment& node, Counters Port::* counters, std::string_view sign, Finding finding) {
-  Strings ports;
-  for (const PortRef port : node.ports.fabric) {
-    Strings counts;
-    for (const auto& [name, count] : port.port->*counters) {
-      if (count > 0 && contains(k_error_counters, name)) counts.push_back(fmt::format("{} {}{}", name, sign, count));
-    }
-    if (counts.empty()) continue;
-    ports.push_back(port.name());
-    finding.evidence.push_back({fmt::format("{}: {}", port.name(), join(counts)), port.source("counters")});
-  }
-  finding.summary += in_words(ports);
-  return ports.empty() ? Findings{} : Findings{finding};
+std::optional<Finding> damage_in(const Growth& growth) {
+  const double tolerated = std::max(static_cast<double>(growth.bytes()) * 8 * k_tolerated_bit_error_rate,
+                                    growth.seconds / k_seconds_per_hour * k_tolerated_errors_per_hour);
+  if (static_cast<double>(growth.of(Sign::damage)) <= tolerated && growth.of(Sign::retraining) == 0)
+    return std::nullopt;
+  return Finding{.severity = Severity::warning,
+                 .summary = "error counters are rising on " + growth.port,
+                 .evidence = {{growth.described({Sign::damage, Sign::retraining}), growth.source}},
+                 .effect = "packets are sent again, and connections may time out",
+                 .fix = advice::replace_cable()};
+}
+
+// A peer that has ended causes timeouts too, and then sends nothing more.
+bool peer_keeps_answering(const Growth& growth) {
+  constexpr double k_least_seconds = 5;
+  constexpr std::uint64_t k_least_packets_per_timeout = 20;
+  return growth.of(Sign::duplicate) > 0 ||
+         (growth.of(Sign::give_up) == 0 && growth.seconds >= k_least_seconds &&
+          growth.of(Sign::packets_received) >= k_least_packets_per_timeout * growth.of(Sign::resend));
+}
+
+std::optional<Finding> loss_in(const Growth& growth) {
+  const bool is_proven = growth.of(Sign::loss) > 0;
+  const std::uint64_t lost = growth.of(Sign::loss) + growth.of(Sign::resend);
+  const std::uint64_t tolerated =
+      growth.packets() / (is_proven ? k_packets_per_tolerated_loss : k_packets_per_tolerated_timeout);
+  // A link that is down loses all packets, which is another finding.
+  if (lost < std::max(k_least_lost_packets, tolerated) || growth.link_drops() > 0) return std::nullopt;
+  if (!is_proven && !peer_keeps_answering(growth)) return std::nullopt;
+  return Finding{.severity = Severity::warning,
+                 .confidence = is_proven ? Confidence::certain : Confidence::likely,
+                 .summary = fmt::format("packets are lost on the way to or from {}", growth.port),
+                 .evidence = {{growth.described({Sign::loss, Sign::resend, Sign::duplicate}), growth.source}},
+                 .effect = "each loss stalls a connection until the packet is sent again, so jobs crawl or time out",
+                 .fix = advice::stop_packet_loss(),
+                 .confirm = "ibdoctor ping THE-OTHER-NODE"};
+}
+
+std::optional<Finding> check_growth(const Growth& growth) {
+  const auto damage = damage_in(growth);
+  return damage ? damage : loss_in(growth);
 }
 
 Findings check(const Assessment& node) {
-  Findings rising = counted(node, &Port::rises, "+",
-                            {.severity = Severity::warning,
-                             .summary = "error counters are rising on ",
-                             .effect = "packets are sent again, and connections may time out",
-                             .fix = advice::replace_cable()});
-  if (!rising.empty()) return rising;
-  return counted(node, &Port::counters, "",
-                 {.severity = Severity::note,
-                  .summary = "errors were counted since boot on ",
-                  .effect = "none, unless they still rise",
-                  .fix = advice::watch_counters()});
+  if (Findings rising = findings_of_growth(node, check_growth); !rising.empty()) return rising;
+  const assess::Totals totals(node, {Sign::damage, Sign::retraining});
+  if (totals.ports.empty()) return {};
+  return {{.severity = Severity::note,
+           .summary = "errors were counted since boot on " + in_words(totals.ports),
+           .evidence = totals.evidence,
+           .effect = totals.stuck.empty() ? "none, unless they still rise"
+                                          : "unknown, since a counter that is stuck at its maximum hides new errors",
+           .fix = advice::watch_counters(totals.stuck)}};
 }
 
 std::optional<Finding> suspect(const Assessment& /*node*/, const Symptom& symptom) {
@@ -73,6 +105,7 @@ extern const Rule k_rule{
                {"port-lost-link", Odds::rarely},
                {"retries-exceeded", Odds::rarely},
                {"transfer-timed-out", Odds::sometimes}},
+    .check_growth = check_growth,
 };
 
 }  // namespace ibdoctor::rules::port_errors

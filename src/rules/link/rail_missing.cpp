@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "advice/links.hpp"
+#include "model/history.hpp"
 #include "ports/topology.hpp"
 #include "rules/rule.hpp"
 
@@ -18,6 +19,7 @@ fewest, and libraries that pair rails by their position refuse to start, or pair
 | Either, and fewer rails are active than `active_ports` in the site file | error; `health` drains the node |
 | Just half of the rails are down, as when a site cables every second | note |
 | All are down, and only a storage or front-end port is active | error |
+| The history has a card with a link, and that card is gone | error; `health` drains the node |
 
 A node that has as many rails as the site file expects is not reported. In a log, ranks report different numbers of adapters.
 )";
@@ -109,6 +111,16 @@ Findings check(const Assessment& node) {
   return {*finding};
 }
 
+std::optional<Finding> check_history(const NodeHistory& history) {
+  if (history.lost_adapters.empty()) return std::nullopt;
+  return Finding{
+      .summary = fmt::format("{} {} gone, and had a link until {}", in_words(history.lost_adapters),
+                             history.lost_adapters.size() == 1 ? "is" : "are", local_time(history.loss.from)),
+      .effect = "jobs run on fewer rails, fall back to TCP, or fail",
+      .fix = advice::find_lost_card(),
+      .period = history.loss};
+}
+
 std::optional<Finding> suspect(const Assessment& /*node*/, const Symptom& /*symptom*/) {
   return suspicion("a node has fewer working adapters than the others", "the job fails, or runs on fewer rails",
                    advice::find_lost_port(), "ibdoctor cluster, inside the job's allocation");
@@ -128,6 +140,7 @@ extern const Rule k_rule{
     .check = check,
     .suspect = suspect,
     .events = {{"rail-count-differs", Odds::always}, {"ranks-have-unlike-ports", Odds::rarely}},
+    .check_history = check_history,
 };
 
 }  // namespace ibdoctor::rules::rail_missing

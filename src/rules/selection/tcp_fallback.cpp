@@ -34,10 +34,18 @@ std::optional<Finding> suspect(const Assessment& node, const Symptom& /*symptom*
 void explain_tcp_flow(const Flow& flow, Finding& finding) {
   if (finding.evidence.empty() && finding.fix.empty()) finding.fix = advice::start_through_run();
   finding.confidence = flow.confidence;
-  finding.summary = fmt::format("{} (job {}) talks to other nodes over TCP", flow.process.program, flow.process.job);
+  const Activity& process = flow.process;
+  const std::string job = process.job.empty() ? "the job" : "job " + process.job;
+  // Only a process that still runs has an id.
+  finding.summary = process.pid != 0 ? fmt::format("{} ({}) talks to other nodes over TCP", process.program, job)
+                                     : fmt::format("{} talked to other nodes over TCP", job);
   finding.effect = "it runs, many times slower";
-  finding.evidence.insert(finding.evidence.begin(), {fmt::format("its sockets on {} are busy", in_words(flow.via)),
-                                                     fmt::format("/proc/{}/fd", flow.process.pid)});
+  finding.evidence.insert(
+      finding.evidence.begin(),
+      process.pid != 0    ? Evidence{fmt::format("its sockets on {} are busy", in_words(flow.via)),
+                                  fmt::format("/proc/{}/fd", process.pid)}
+      : !flow.via.empty() ? Evidence{fmt::format("its sockets on {} were busy", in_words(flow.via))}
+                          : Evidence{"its ranks were on several nodes, and the RDMA ports carried next to nothing"});
 }
 
 }  // namespace

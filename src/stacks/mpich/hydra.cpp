@@ -22,6 +22,7 @@ bool read_hydra_option(const std::string& name, LineReader& reader) {
 
 const Mpirun k_hydra{
     .name = "hydra",
+    .daemons = {"hydra_pmi_proxy", "hydra_bstrap_proxy", "pmi_proxy"},
     .rank_marks = {"MPI_LOCALNRANKS", "PMI_RANK"},
     .libraries = {"libmpich.so.12", "libmpi.so.12", "libmpi.so.0"},
     .recognise = recognise_hydra,

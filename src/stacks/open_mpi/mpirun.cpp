@@ -47,6 +47,7 @@ Strings once_per_host(const Strings& hosts, bool as_root) {
 const Mpirun k_mpirun{
     .name = "openmpi",
     .programs = {"orterun", "prterun"},
+    .daemons = {"orted", "prted", "prte"},
     .rank_marks = {"OMPI_COMM_WORLD_RANK"},
     .libraries = {"libmpi.so.40", "libmpi.so.20", "libmpi.so.12", "libmpi.so.1"},
     .runtime_library = "libopen-pal",

@@ -1,0 +1,35 @@
+#include "model/history.hpp"
+
+#include "model/stored.hpp"
+
+namespace ibdoctor {
+
+Sample sample_of(const Host& host) {
+  Sample sample{k_history_schema, host.time.value_or(0), host.name, host.boot};
+  if (!host.adapters) return sample;
+  sample.ports.emplace();
+  for (const PortRef port : ports_of(host)) {
+    if (!port.adapter->pci || !port.adapter->pci->virtual_function)
+      sample.ports->push_back({port.name(), port->state, port->counters});
+  }
+  return sample;
+}
+
+std::string to_record(Sample sample) {
+  for (size_t index = 0; index < or_none(sample.ports).size(); ++index) {
+    Counters& counters = sample.ports->at(index).counters;
+    const Counters first(counters.begin(), std::next(counters.begin(), counters.empty() ? 0 : 1));
+    // A port that is down may hide its interface, so for the carrier, absent does not mean 0.
+    std::erase_if(counters, [](const auto& one) { return one.second == 0 && one.first != k_carrier_changes; });
+    if (counters.empty()) counters = first;  // none at all would mean that none could be read
+  }
+  return codec::encode(sample).dump() + "\n";
+}
+
+Sample from_record(std::string_view line) {
+  Sample sample = codec::decode_up_to<Sample>(k_history_schema, line);
+  if (sample.schema < 1) throw Error("it has no schema");
+  return sample;
+}
+
+}  // namespace ibdoctor
