@@ -59,13 +59,13 @@ function(add_unit name)
   target_link_libraries(${name} PRIVATE settings)
   target_sources(core PRIVATE $<TARGET_OBJECTS:${name}>)
   # Only these have loops over much data. The others compile a quarter faster when optimised for size.
-  if(NOT name MATCHES "^(logs|model|util|verbs)$")
+  if(NOT name MATCHES "^(logs|model|util|verbs|fabric)$")
     target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-Os>)
   endif()
 endfunction()
 
 # The slowest come first, so that no core is left idle at the end.
-foreach(folder cli collect stacks launch report model logs judge cluster assess advice sys repair verbs ports util)
+foreach(folder cli collect stacks launch report model logs judge cluster assess fabric advice sys repair verbs ports util)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_unit(${folder} ${sources})
 endforeach()
@@ -94,6 +94,7 @@ include(cmake/install.cmake)
 if(IBDOCTOR_TESTS)
   add_subdirectory(tests/unit)
   add_subdirectory(tests/toy_stack)
+  add_subdirectory(tests/spy)
   # Only the sanitizers' build makes it, but every build with tests describes it to clang-tidy.
   add_executable(fuzzer EXCLUDE_FROM_ALL tests/fuzz/targets.cpp)
   target_link_libraries(fuzzer PRIVATE core)

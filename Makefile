@@ -62,7 +62,9 @@ lab-down:
 	@$(PYTHON) tests/lab/main.py down
 
 bench: lab-needs
-	@scripts/need bench
+	@scripts/need test bench
+	@$(CONFIGURE) -DIBDOCTOR_TESTS=ON
+	@cmake --build build --target datagram_spy
 	@PYTHONPATH=tests/lab:tests/cli $(PYTHON) tests/bench/bench.py $(ONLY)
 
 lint:

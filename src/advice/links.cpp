@@ -63,7 +63,7 @@ Fix steady_link() {
 }
 
 Fix relieve_congestion() {
-  return {by_site("look for a slow or missing cable further on", "ibdoctor fabric"),
+  return {by_site("look for a slow or missing cable, or a slow receiver, further on", "ibdoctor fabric"),
           by_user("see whether many ranks send to one at the same time, as when all write to one server")};
 }
 
@@ -163,8 +163,7 @@ Fix mend_scheme(const Trial& trial) {
 
 Fix open_path(const BySide<PortRef>& ends) {
   if (ends.near->link != Link::ethernet)
-    return {
-        as_root("see that both ports are cabled to one fabric, and find the bad link", "iblinkinfo; ibqueryerrors")};
+    return {as_root("see that both ports are cabled to one fabric, and find the bad link", "ibdoctor fabric")};
   // A card that does RoCE itself passes by its host's firewall.
   const auto meets_firewall = [](PortRef port) {
     return ports::family_of(*port.adapter).is_software && ports::is_roce(port);

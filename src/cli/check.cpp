@@ -1,6 +1,7 @@
 #include "judge/check.hpp"
 
 #include "cli/common.hpp"
+#include "cli/fabric.hpp"
 #include "report/monitoring.hpp"
 #include "util/error.hpp"
 
@@ -18,6 +19,8 @@ int check(const Options& options) {
   if (node.host.origin == Origin::live && !node.host.adapters)
     throw Error("nothing could be judged: /sys/class cannot be read");
   Report report = judge::check(node);
+  if (node.host.origin == Origin::live && options.from.empty() && !options.no_probe)
+    name_switch_ports(node.host, report);
   report.with_reasons = options.why;
   if (std::ranges::any_of(report.findings, writes_a_file))
     report.remarks.emplace_back("On the node, 'ibdoctor fix' shows this repair, and makes it with --apply.");

@@ -66,13 +66,17 @@ void Commands::add_no_probe(CLI::App& command) {
   command.add_flag("--no-probe", options.no_probe, "Only read files; do not open the adapters");
 }
 
+void Commands::add_config(CLI::App& command) {
+  command.add_option("--config", options.config, "The site file, instead of /etc/ibdoctor.toml")
+      ->type_name("FILE")
+      ->check(not_empty());
+}
+
 void Commands::add_site(CLI::App& command) {
   const auto fault_in = [](const std::string& fabric) {
     return is_fabric(fabric) ? "" : fmt::format("'{}' {}", fabric, k_no_fabric);
   };
-  command.add_option("--config", options.config, "The site file, instead of /etc/ibdoctor.toml")
-      ->type_name("FILE")
-      ->check(not_empty());
+  add_config(command);
   command.add_option("--fabric", options.fabric, "The job's network: ib, roce, an IP subnet or a subnet prefix")
       ->type_name("FABRIC")
       ->check(fault_in);

@@ -18,6 +18,7 @@ struct Commands {
   void add_sources(CLI::App& command);
   void add_subject(CLI::App& command);
   void add_no_probe(CLI::App& command);
+  void add_config(CLI::App& command);
   void add_site(CLI::App& command);
   void add_launch_line(CLI::App& command);
   void add_interval(CLI::App& command);

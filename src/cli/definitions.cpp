@@ -182,12 +182,44 @@ void define_cluster(Commands& all) {
   all.add_format(command, {"text", "json", "html"});
 }
 
+void define_fabric(Commands& all) {
+  CLI::App& command = all.add(
+      "fabric", check_fabric, "Which cable, switch or manager of the InfiniBand fabric is at fault?",
+      "sudo ibdoctor fabric --save monday.json\n  ibdoctor fabric --from ibnetdiscover.txt ibqueryerrors.txt\n  "
+      "ibdoctor fabric --from monday.json --format html >fabric.html");
+  command
+      .add_option("--port", all.options.ports,
+                  "The local port, which picks the fabric; the first active one if none is named")
+      ->type_name("PORT")
+      ->expected(1)
+      ->allow_extra_args(false);
+  command
+      .add_option("--interval", all.options.counter_interval,
+                  "Read the counters twice, this far apart (2); 0 reads them once")
+      ->type_name("SECONDS")
+      ->check(CLI::Range(0.0, 86400.0).description(""));
+  command
+      .add_option("--from", all.options.dumps,
+                  "Judge a saved fabric, or the output of ibnetdiscover, iblinkinfo, ibqueryerrors or ibdiagnet")
+      ->type_name("FILE")
+      ->check(not_empty())
+      ->excludes("--port");
+  command.add_option("--save", all.options.save, "Keep the fabric in this file, for --from and for diff")
+      ->type_name("FILE")
+      ->check(not_empty());
+  command.add_option("--node-name-map", all.options.name_map, "Name the devices as this file of GUIDs and names does")
+      ->type_name("FILE");
+  all.add_config(command);
+  all.add_ignore(command);
+  all.add_format(command, {"text", "json", "html", "slurm", "prometheus"});
+}
+
 void define_diff(Commands& all) {
   CLI::App& command =
       all.add("diff", diff, "What changed?", "ibdoctor diff before.json\n  ibdoctor diff monday/ friday/");
   command
       .add_option("PATH", all.options.operands,
-                  "Two snapshots or two folders; with one snapshot, this node is the second")
+                  "Two snapshots, folders or saved fabrics; with one, the second is what is there now")
       ->type_name("")
       ->expected(1, 2)
       ->check(not_empty())
@@ -279,6 +311,7 @@ void define_commands(Commands& all, std::string_view first_word) {
       {"history", define_history},
       {"ping", define_ping},
       {"cluster", define_cluster},
+      {"fabric", define_fabric},
       {"snapshot", define_snapshot},
       {"diff", define_diff},
       {"fix", define_fix},

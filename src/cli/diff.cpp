@@ -1,9 +1,11 @@
 #include <filesystem>
 
 #include "cli/common.hpp"
+#include "cli/fabric.hpp"
 #include "cluster/compare.hpp"
 #include "collect/site_file.hpp"
 #include "judge/compare.hpp"
+#include "judge/fabric.hpp"
 #include "report/cluster.hpp"
 #include "report/json.hpp"
 #include "util/error.hpp"
@@ -37,6 +39,22 @@ Node this_node_like(const Node& before, Options options) {
   return node;
 }
 
+// Nothing if the first file holds no fabric. A pipe can be read only once, so it is left for a snapshot.
+std::optional<Comparison> fabric_comparison(const Options& options) {
+  const Strings& paths = options.operands;
+  std::error_code absent;
+  const auto before =
+      std::filesystem::is_regular_file(paths[0], absent) ? subnet_in({paths[0]}, options) : std::nullopt;
+  if (!before) return std::nullopt;
+  const auto after = paths.size() == 2 ? subnet_in({paths[1]}, options) : live_subnet(options);
+  if (!after) throw Error("{} is a fabric, and {} is none", paths[0], paths[1]);
+  const Site site = options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
+  Comparison comparison = judge::compare_fabrics(*before, *after, ignored_rules(options, site));
+  comparison.is_blind = !before->damage.empty() || !after->damage.empty();
+  if (!before->damage.empty()) comparison.report.remarks.push_back(paths[0] + " is damaged or cut off.");
+  return comparison;
+}
+
 Comparison comparison_for(const Options& options) {
   const Strings& paths = options.operands;
   const auto folders =
@@ -46,6 +64,7 @@ Comparison comparison_for(const Options& options) {
     const Site site = options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
     return cluster::compare_folders(paths[0], paths[1], adjustments(options), ignored_rules(options, site));
   }
+  if (const auto fabrics = folders == 0 ? fabric_comparison(options) : std::nullopt) return *fabrics;
   if (folders == 1) throw Error("a folder is compared with another, such as 'ibdoctor cluster --save DIR' makes");
   const Node before = node_to_compare(options, paths[0]);
   return judge::compare_nodes(before,

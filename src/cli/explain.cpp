@@ -8,6 +8,8 @@
 #include "cli/progress.hpp"
 #include "cli/traffic.hpp"
 #include "collect/site_file.hpp"
+#include "fabric/dumps.hpp"
+#include "judge/fabric.hpp"
 #include "judge/scorer.hpp"
 #include "logs/scanner.hpp"
 #include "stacks/predict.hpp"
@@ -46,15 +48,23 @@ std::vector<logs::Signature> all_signatures(const Options& options) {
   return signatures;
 }
 
+// The beginnings of those inputs that may hold a dump of a fabric. A larger one is for `fabric --from`.
+using Pastes = Strings;
+constexpr size_t k_largest_paste = size_t{8} << 20U;
+
 // False if it held nothing.
-bool scan(const std::string& path, logs::Scanner& scanner, Strings& remarks) {
+bool scan(const std::string& path, logs::Scanner& scanner, Pastes& pastes, Strings& remarks) {
   constexpr std::uint64_t k_step = 64U << 20U;
   const std::string name = path == "-" ? "standard input" : path;
   Progress progress;
   std::uint64_t read = 0;
+  bool has_dump = false;
   scanner.begin_file(name);
   const bool is_whole = sys::read_stream(path, [&](std::string_view piece) {
     scanner.feed(piece);
+    if (read < k_largest_paste && (has_dump || fabric::may_hold_dump(piece))) {
+      (std::exchange(has_dump, true) ? pastes.back() : pastes.emplace_back()) += piece;
+    }
     read += piece.size();
     if (read % k_step < piece.size()) progress.show(fmt::format("{}: {} read", name, in_bytes(read)));
   });
@@ -76,7 +86,7 @@ Strings logs_in(const std::string& folder) {
 }
 
 // Returns remarks on what could not be read. Only in a folder may a file be something other than a log.
-Strings scan_all(const Strings& operands, logs::Scanner& scanner, bool may_be_empty) {
+Strings scan_all(const Strings& operands, logs::Scanner& scanner, Pastes& pastes, bool may_be_empty) {
   std::map<std::string, bool> is_named;  // by path, so that the operands' order makes no difference
   for (const std::string& operand : operands) {
     if (std::error_code absent; operand == "-" || !std::filesystem::is_directory(operand, absent)) {
@@ -90,7 +100,7 @@ Strings scan_all(const Strings& operands, logs::Scanner& scanner, bool may_be_em
   Strings refusals;
   for (const auto& [path, was_named] : is_named) {
     try {
-      if (!scan(path, scanner, remarks)) empty.push_back(path == "-" ? "standard input" : path);
+      if (!scan(path, scanner, pastes, remarks)) empty.push_back(path == "-" ? "standard input" : path);
     } catch (const Error& error) {
       if (was_named) throw;
       scanner.end_file();
@@ -121,11 +131,14 @@ int explain(const Options& options) {
 
   const logs::Vocabulary vocabulary(all_signatures(options));
   logs::Scanner scanner(vocabulary);
+  Pastes pastes;
   const Strings remarks =
-      scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, past.has_value());
+      scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, pastes, past.has_value());
   Reading reading = scanner.reading();
   if (!options.stacks.empty()) reading.stacks = stacks::assumed_stacks(options.stacks);
   Report report = judge::explain(std::move(reading), node, ignored);
+  if (const auto subnet = pastes.empty() ? std::nullopt : fabric::read_dumps({pastes.begin(), pastes.end()}))
+    judge::add_fabric(judge::judge_fabric(*subnet, ignored), report);
   if (past) judge::add_history(*past, report);
   report.is_brief = !options.verbose;
   append(report.remarks, remarks);

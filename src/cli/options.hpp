@@ -55,6 +55,9 @@ struct Options {
   std::string since{};
   bool record = false;
   size_t count = 0;
+  Strings dumps{};
+  std::string name_map{};
+  double counter_interval = 2;
   std::string mark{};
   double age = -1;
   Strings operands{};
@@ -71,6 +74,7 @@ int watch(const Options& options);
 int history(const Options& options);
 int ping(const Options& options);
 int check_cluster(const Options& options);
+int check_fabric(const Options& options);
 int diff(const Options& options);
 int snapshot(const Options& options);
 int fix(const Options& options);

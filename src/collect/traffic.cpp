@@ -4,6 +4,7 @@
 
 #include "collect/accounts.hpp"
 #include "collect/collect.hpp"
+#include "collect/job_members.hpp"
 #include "collect/job_processes.hpp"
 #include "collect/processes.hpp"
 #include "stacks/variables.hpp"
@@ -37,6 +38,7 @@ std::optional<Activity> describe_process(sys::Tree& tree, int pid, bool asked_fo
                                       : read_environment(tree, folder);
   // A program with MPI linked in shows by its rank and by libibverbs.
   if (library.empty() && !asked_for && !stacks::is_mpi_rank(environment)) return std::nullopt;
+  if (!asked_for && JobMembers::is_helper(tree, pid)) return std::nullopt;
   const std::string status = tree.value(folder + "/status");
   const std::string job = scheduled_job(environment);
   const auto uid = leading_number<unsigned>(join(field_of(status, "Uid:")));

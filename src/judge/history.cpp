@@ -210,6 +210,13 @@ std::vector<JobSample> jobs_in(const NodeTraffic& traffic) {
     JobSample& job = jobs.emplace_back(JobSample{id, telling.process.user, telling.carrier, telling.via});
     if (job.transport != Carrier::tcp || !traffic.facts_by_job.contains(id)) continue;
     const Node& facts = traffic.facts_by_job.at(id);
+    // A job that is about to use RDMA may set its connections up over TCP, and one sample can meet just that.
+    constexpr double k_most_set_up_bytes_per_second = 1e6;
+    if (!telling.process.open_ports.empty() && telling.bytes_per_second < k_most_set_up_bytes_per_second &&
+        Assessment(facts).verdict.transport != Transport::tcp) {
+      job = {id, job.user, Carrier::idle};
+      continue;
+    }
     const Findings findings = explain_tcp(telling, facts);
     const Finding* fallback = first_where(findings, [](const Finding& one) { return !one.caused_by.empty(); });
     if (fallback != nullptr)

@@ -33,7 +33,9 @@ struct NodeRow {
   std::string host{};
   NodeState state{};
   Transport transport{};
-  std::vector<size_t> findings{};  // the indexes of its warnings and errors
+  std::vector<size_t> findings{};  // the indexes of its warnings and errors, the most telling first
+  std::vector<size_t> notes{};     // and of the findings that only touch it
+  std::vector<Strings> ports{};    // the rows of its own table
 };
 
 // Nodes that have something in common.
@@ -58,8 +60,9 @@ struct PairResult {
   int round = 0;
   PairState state{};
   std::optional<Speed> speed{};
-  std::string why{};    // it is slow, or was not tested
-  Findings findings{};  // of the ping
+  std::string why{};           // it is slow, or was not tested
+  Findings findings{};         // of the ping
+  std::vector<Speed> rails{};  // of all its ports; `speed` is that of the slowest
 };
 
 // What `cluster --dry-run` shows.
@@ -75,6 +78,7 @@ struct ClusterReport {
   std::vector<Difference> differences{};
   std::vector<NodeGroup> not_checked{};  // by the reason
   std::vector<PairResult> pairs{};
+  std::optional<Period> seen{};  // the times of the first and the last snapshot
   Strings bad{};
   Strings to_drain{};  // the bad nodes that ibdoctor has not had drained already
 };

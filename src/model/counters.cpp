@@ -140,6 +140,17 @@ Counters rises_between(const Counters& before, const Counters& after) {
   return rises;
 }
 
+Counters rises_between_sparse(Counters before, const Counters& after) {
+  const bool has_traffic = count_of(before, Sign::bytes_sent) > 0 && count_of(after, Sign::bytes_sent) > 0 &&
+                           stuck_counters(after, {Sign::bytes_sent}).empty();
+  for (const auto& [name, count] : after) {
+    const CounterKind* kind = kind_of_counter(name);
+    if (kind != nullptr && !kind->is_traffic()) before.emplace(name, 0);
+    if (kind != nullptr && kind->sign == Sign::wait && !has_traffic) before.erase(name);
+  }
+  return rises_between(before, after);
+}
+
 std::uint64_t Growth::link_drops() const {
   const std::uint64_t unfinished = went_down ? 1 : 0;
   return std::max({of(Sign::link_drop), (of(Sign::carrier_change) + unfinished) / 2, unfinished});

@@ -64,6 +64,10 @@ Strings stuck_counters(const Counters& counters, Signs signs);
 // traffic fell, the driver has started anew, and all are.
 Counters rises_between(const Counters& before, const Counters& after);
 
+// The same for readings that leave out the error counters that are 0, and may lack those for traffic. Waits mean
+// nothing without the traffic, and are then left out.
+Counters rises_between_sparse(Counters before, const Counters& after);
+
 // What a port's counters did between two readings.
 struct Growth {
   std::string port{};

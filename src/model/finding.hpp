@@ -26,6 +26,15 @@ constexpr auto names_of(Scope) {
   return "node fabric job";
 }
 
+// One end of a cable in a fabric.
+struct Plug {
+  size_t device = 0;  // its index in the subnet
+  std::string name{};
+  std::string guid{};
+  int port = 0;           // 0 if it is not known, or the whole device is meant
+  bool is_empty = false;  // the cable belongs here, and is missing
+};
+
 struct Finding {
   std::string id{};
   Severity severity = Severity::error;
@@ -44,6 +53,8 @@ struct Finding {
   double support = 0;         // how much of a log it would account for, if it is only possible
   // 0 if the facts show it directly. It counts up for those that other faults had hidden, or that messages point to.
   size_t discovery = 0;
+
+  std::vector<std::vector<Plug>> cables{};  // each with its ends, of which one may be unknown
 
   // For what has happened in the past.
   std::optional<Period> period{};

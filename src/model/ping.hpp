@@ -84,6 +84,7 @@ struct Speed {
   double gbps = 0;
   std::optional<double> link_gbps{};
   std::vector<Latency> sweep{};
+  BySide<std::string> ports{};  // empty for TCP
 };
 
 // All that a ping found out.

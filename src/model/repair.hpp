@@ -18,12 +18,14 @@ struct FileChange {
   unsigned mode = 0644;  // for a new file
   Strings new_folders{};
   std::optional<LineChange> line{};  // none for a file that is ibdoctor's own
+  std::string rule{};                // whose repair it is, in the journal
 };
 
 struct ModeChange {
   std::string path{};
   unsigned before = 0;
   unsigned after = 0;
+  std::string rule{};
 };
 
 // `pending`: the files are right, and the finding waits for a restart, a login or a reboot.

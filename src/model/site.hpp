@@ -38,8 +38,10 @@ struct Site {
   std::vector<NamedRule> named_rules{};
   std::vector<UnusableName> unusable_names{};
   std::optional<unsigned> misplaced_key_line{};  // where redact_key stands among the variables
-  std::string history{};                         // the folder of the records, if it is not the usual one
-  std::string redact_key{};                      // a secret, which is never stored or shown
+  std::optional<double> least_gbps{};            // that a ping must reach
+  std::optional<double> most_latency_us{};
+  std::string history{};     // the folder of the records, if it is not the usual one
+  std::string redact_key{};  // a secret, which is never stored or shown
 };
 
 }  // namespace ibdoctor

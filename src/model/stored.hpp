@@ -13,7 +13,7 @@ IBDOCTOR_STORED_WHOLE(NamedRule, id, line)
 IBDOCTOR_STORED_WHOLE(UnusableName, hosts, line)
 IBDOCTOR_STORED_WITHOUT(redact_key, Site, source, ignore, fabric, rate, active_ports, mtu, roles, firmware, variables,
                         variables_by_adapter, withheld_variables, named_rules, unusable_names, misplaced_key_line,
-                        history)
+                        least_gbps, most_latency_us, history)
 IBDOCTOR_STORED_WHOLE(RegistrationTable, module, entries, bytes_per_entry)
 IBDOCTOR_STORED_WHOLE(Gpu, peer_memory, open_driver)
 IBDOCTOR_STORED_WHOLE(SharedMemory, writable, size, free, ptrace_scope)

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "model/cluster.hpp"
+#include "model/fabric_report.hpp"
 
 namespace ibdoctor::report {
 
-// One page that loads nothing else.
+// Each is one page that loads nothing else.
 std::string as_html(const ClusterReport& cluster);
+std::string as_html(const FabricReport& fabric);
 
 }  // namespace ibdoctor::report

@@ -68,6 +68,11 @@ Json finding_json(const Finding& finding) {
   if (finding.period)
     json.update(
         {{"from", utc_time(finding.period->from)}, {"to", utc_time(finding.period->to)}, {"jobs", finding.jobs}});
+  for (const std::vector<Plug>& cable : finding.cables) {
+    json["cables"].push_back(map_to(cable, [](const Plug& end) {
+      return Json{{"name", end.name}, {"guid", end.guid}, {"port", end.port > 0 ? Json(end.port) : Json()}};
+    }));
+  }
   return json;
 }
 
@@ -308,6 +313,15 @@ std::string as_json(const ClusterReport& cluster) {
   });
   json["not_checked"] = map_to(cluster.not_checked, group_json);
   json["pairs"] = map_to(cluster.pairs, pair_json);
+  return document(json);
+}
+
+std::string as_json(const FabricReport& fabric) {
+  Json json = report_json(fabric.report);
+  json["fabric"] = {
+      {"hosts", fabric.adapters},    {"switches", fabric.switches.size()},
+      {"links", fabric.links},       {"levels", fabric.switches.empty() ? 0 : fabric.switches.back().level},
+      {"managers", fabric.managers}, {"whole", fabric.is_whole}};
   return document(json);
 }
 

@@ -4,6 +4,7 @@
 
 #include "model/cluster.hpp"
 #include "model/comparison.hpp"
+#include "model/fabric_report.hpp"
 #include "model/ping.hpp"
 #include "model/plan.hpp"
 #include "model/repair.hpp"
@@ -21,6 +22,7 @@ std::string as_json(const WatchReport& watch);
 std::string as_json(const HistoryReport& history);
 std::string as_json(const Ping& ping, const Report& report);
 std::string as_json(const ClusterReport& cluster);
+std::string as_json(const FabricReport& fabric);
 std::string as_json(const LaunchPlan& plan);
 std::string as_json(const Comparison& comparison);
 std::string as_json(const Repairs& repairs, const Report& report);

@@ -109,6 +109,27 @@ std::string as_prometheus(const Host& host) {
          (stuck.empty() ? "" : gauge("port_saturated", "1 for a counter that is stuck at its maximum.", stuck));
 }
 
+// Its names differ from those of `check`, since one collector may get both.
+std::string as_prometheus(const FabricReport& fabric) {
+  Samples severities;
+  for (const std::string& name : all_names<Severity>()) severities[label("severity", name)] = 0;
+  Samples findings;
+  for (const Finding& finding : fabric.report.findings) {
+    const std::string severity = label("severity", name_of(finding.severity));
+    ++severities[severity];
+    const Plug end = finding.cables.empty() ? Plug{} : finding.cables.front().front();
+    ++findings[join({label("id", finding.id), severity, label("device", end.name),
+                     label("port", end.port > 0 ? std::to_string(end.port) : "")},
+                    ",")];
+  }
+  const Counters parts{{label("part", "adapter"), fabric.adapters},
+                       {label("part", "switch"), fabric.switches.size()},
+                       {label("part", "link"), fabric.links}};
+  return metric("gauge", "fabric_parts", "The number of adapters, switches and links that were found.", parts) +
+         gauge("fabric_findings", "The number of findings of each severity.", severities) +
+         gauge("fabric_finding", "The number of findings of each rule at each place.", findings);
+}
+
 std::string as_drain_reason(const Finding& finding) {
   constexpr size_t k_longest_reason = 200;
   std::string reason = fmt::format("{}: {}", finding.id, finding.summary);

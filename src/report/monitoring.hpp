@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/report.hpp"
+#include "model/fabric_report.hpp"
 
 // Forms for programs that watch nodes.
 namespace ibdoctor::report {
@@ -12,6 +12,8 @@ std::string as_nagios_failure(std::string_view cause);
 // For node_exporter's textfile collector.
 std::string as_prometheus(const Report& report);
 std::string as_prometheus(const Host& host);  // its ports' counters
+
+std::string as_prometheus(const FabricReport& fabric);
 
 // One short line that is safe between quotes, since NHC passes it through `eval`.
 std::string as_drain_reason(const Finding& finding);

@@ -15,6 +15,7 @@
   RULE(provider_missing) \
   RULE(device_permissions) \
   RULE(virtual_function_inactive) \
+  RULE(switch_unresponsive) \
   RULE(no_subnet_manager) \
   RULE(rail_missing) \
   RULE(port_down) \
@@ -47,6 +48,8 @@
   RULE(openib_disabled_by_policy) \
   RULE(openib_unknown_adapter) \
   RULE(fork_unsafe) \
+  RULE(cable_misplaced) \
+  RULE(cable_missing) \
   RULE(link_degraded) \
   RULE(pcie_degraded) \
   RULE(port_errors) \

@@ -8,8 +8,10 @@ namespace ibdoctor {
 struct Flow;
 struct NodeHistory;
 struct PairResult;
+struct Ping;
 struct Silence;
 namespace assess {
+struct Cabling;
 struct Cluster;
 struct FailedTrial;
 }  // namespace assess
@@ -79,6 +81,7 @@ struct Rule {
   bool can_be_mended_in_container = false;
   // Its fix names a port, which may be called otherwise on other nodes.
   bool names_a_port = false;
+  bool is_about_a_cable = false;  // `check` then says where the cable of the port that it names leads
   std::initializer_list<Command> shown_by{};
   // The facts whose change may bring or clear its findings, for `diff` and `cluster`.
   std::initializer_list<Topic> depends_on{};
@@ -98,6 +101,7 @@ struct Rule {
   // For `fix`: adds to the rule's present findings those that only a later job, login or boot would meet.
   void (*look_ahead)(const Assessment& node, Findings& findings) = nullptr;
   Findings (*check_cluster)(const assess::Cluster& cluster) = nullptr;
+  Findings (*check_fabric)(const assess::Cabling& cabling) = nullptr;
   // What the rise of one port's counters shows. It serves every command that reads counters twice.
   std::optional<Finding> (*check_growth)(const Growth& growth) = nullptr;
   // What is wrong with a node now, given its past. `health` drains for it.
@@ -108,6 +112,7 @@ struct Rule {
   // Adds what the trial has shown to that finding.
   void (*describe_trial)(const assess::FailedTrial& failed, Finding& finding) = nullptr;
   // One rule has each of these.
+  Findings (*check_speeds)(const Ping& ping) = nullptr;
   Finding (*explain_slow_pair)(const PairResult& pair) = nullptr;
   Finding (*explain_silence)(const Silence& silence) = nullptr;
   // Adds what `ps` has seen to the rule's finding, which is blank if the facts have not predicted it.

@@ -4,12 +4,15 @@ import functools
 import json
 import re
 import shlex
+import subprocess
 import sys
 import tempfile
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
 import cluster
+import fabrics
 import jobs
 import logs
 import records
@@ -17,6 +20,7 @@ import snapshots
 import verbs
 from guest import quoted
 from ratio import Ratio, interleaved, peak_megabytes, processor_seconds, times_in, times_on_host
+from simulator import Simulator
 
 
 def check(lab):
@@ -96,6 +100,30 @@ def history(_):
         yield Ratio("history's memory", [peak_megabytes(f"{ours}{large}")], [200], 1.0, unit="MB")
 
 
+def fabric(_):
+    def milliseconds(*commands, **spy):
+        start = time.perf_counter()
+        for command in commands:
+            quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=folder)
+            assert subprocess.run(command, env=simulator.on(**spy), **quiet).returncode in (0, 1)
+        return 1000 * (time.perf_counter() - start)
+
+    ours, peers = [[cluster.BINARY, "fabric", "--interval", "0"]], [["ibnetdiscover"], ["ibqueryerrors"]]
+    with tempfile.TemporaryDirectory() as folder, Simulator(fabrics.three_levels(36, 18), Path(folder)) as simulator:
+        simulator.manage()
+        for name, bound, rounds, spy in ("", 2 / 3, 3, {}), (", delayed", 1 / 3, 1, {"SPY_DELAY_US": "500"}):
+            times = interleaved(
+                *(functools.partial(milliseconds, *lines, **spy) for lines in (ours, peers)),
+                rounds=rounds,
+                warm_up=not spy,
+            )
+            yield Ratio(f"fabric / infiniband-diags{name}", *times, round(bound, 3))
+        line = shlex.join(
+            ["env", "-C", folder, *(f"{name}={value}" for name, value in simulator.on().items()), *map(str, ours[0])]
+        )
+        yield Ratio("fabric's memory, 5,832 hosts", [peak_megabytes(line)], [200], 1.0, unit="MB")
+
+
 # Each yields ratios. `lab()` boots the guests when first called, so one that runs on the host needs none.
 BENCHMARKS = {
     "check": check,
@@ -105,6 +133,7 @@ BENCHMARKS = {
     "cluster": cluster_from,
     "watch": watch,
     "history": history,
+    "fabric": fabric,
 }
 
 

@@ -36,10 +36,10 @@ class Ratio:
         return f"{self.name:36} {medians:>22} = {self.value:6.3f}   {bound:14} {'met' if self.met else 'MISSED'}"
 
 
-def interleaved(*measures: Callable[[], float], rounds=11) -> Samples:
+def interleaved(*measures: Callable[[], float], rounds=11, warm_up=True) -> Samples:
     """Each measure's results, taken in turn so that a change of load meets them all. The first round only warms up."""
-    table = [[measure() for measure in measures] for _ in range(rounds + 1)]
-    return [list(column) for column in zip(*table[1:])]
+    table = [[measure() for measure in measures] for _ in range(rounds + warm_up)]
+    return [list(column) for column in zip(*table[warm_up:])]
 
 
 def times_on_host(*commands: str, rounds=11) -> Samples:

@@ -25,6 +25,11 @@ def test_every_case_with_a_known_fault_is_right(prefix):
     assert done.returncode == 0, done.stdout
 
 
+def test_every_public_fabric_is_right():
+    done = subprocess.run([sys.executable, SHARED / "tools/score-fabrics", BINARY], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
+
+
 def test_every_public_case_is_right():
     done = score()
     assert done.returncode == 0, done.stdout

@@ -67,6 +67,8 @@ def seeds():
     trial = {"ports": {"near": end, "far": end}, "scheme": "oob", "failure": failure}
     notes = ["ibdoctor ping 1", '{"schema":1,"node":{}}', "plain\n" + "none\t1 0 0\t192.0.2.7\n" * 2, "a" * 32, "1 2 3"]
     return {
+        "fabric": [*texts("tests/dumps/*"), *texts("tests/formats/fabric-1.json"), '0x0002c90300000001 "leaf1" # a'],
+        "history": texts("tests/formats/history-1.jsonl"),
         "log": texts("tests/logs/*")
         + [message["example"] for text in signatures for message in tomllib.loads(text)["message"]],
         "paste": [PASTE, "".join(f"> {line}\r\n" for line in PASTE.splitlines())],

@@ -8,10 +8,13 @@
 #include "cluster/nodes.hpp"
 #include "collect/collect.hpp"
 #include "collect/site_file.hpp"
+#include "fabric/dumps.hpp"
 #include "judge/check.hpp"
 #include "judge/cluster.hpp"
 #include "judge/compare.hpp"
 #include "judge/explain.hpp"
+#include "judge/fabric.hpp"
+#include "judge/history.hpp"
 #include "judge/ping.hpp"
 #include "judge/repairs.hpp"
 #include "launch/containers.hpp"
@@ -23,9 +26,12 @@
 #include "repair/journal.hpp"
 #include "repair/plan.hpp"
 #include "report/emit.hpp"
+#include "report/fabric.hpp"
+#include "report/html.hpp"
 #include "report/json.hpp"
 #include "report/monitoring.hpp"
 #include "report/repairs.hpp"
+#include "report/traffic.hpp"
 #include "stacks/catalog.hpp"
 #include "stacks/launch_line.hpp"
 #include "stacks/plan.hpp"
@@ -147,6 +153,31 @@ void fuzz_journal(const std::string& input) {
   if (to_text(journal_in(text)) != text) std::abort();
 }
 
+void fuzz_fabric(const std::string& input) {
+  auto subnet = is_saved_subnet(input) ? from_saved_subnet(input, "input") : fabric::read_dumps({input});
+  if (!subnet) {
+    Subnet named{.devices = {{.guid = guid_text(0x2c90300000001)}}};
+    fabric::apply_name_map(input, "input", named);
+    return;
+  }
+  const FabricReport judged = judge::judge_fabric(*subnet, {});
+  report::as_text(judged, report::Colour::on);
+  report::as_json(judged);
+  report::as_html(judged);
+  report::as_topology(judged);
+  report::as_prometheus(judged);
+  judge::compare_fabrics(*subnet, from_saved_subnet(to_saved_subnet(*subnet), "saved"), {});
+}
+
+void fuzz_history(const std::string& input) {
+  judge::Timeline timeline;
+  for (const std::string_view line : lines_of(input)) timeline.add(from_record(line));
+  const HistoryReport judged = judge::judge_history({timeline.result()}, {}, {});
+  report::as_text(judged, report::Colour::on);
+  report::as_json(judged);
+  parse_time(input, 0);
+}
+
 // The input's parts, between form feeds, are a system's files.
 void fuzz_system_files(const std::string& input) {
   static const Strings k_paths = split(
@@ -176,10 +207,20 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, size_t size) {
   using namespace ibdoctor;
   static const auto k_target =
       std::map<std::string, void (*)(const std::string&)>{
-          {"log", fuzz_log},           {"paste", fuzz_log},           {"parameters", fuzz_parameters},
-          {"script", fuzz_script},     {"site-file", fuzz_site_file}, {"signatures", fuzz_signatures},
-          {"node-set", fuzz_node_set}, {"snapshot", fuzz_snapshot},   {"cluster-messages", fuzz_cluster_messages},
-          {"ping", fuzz_ping},         {"journal", fuzz_journal},     {"system-files", fuzz_system_files},
+          {"log", fuzz_log},
+          {"paste", fuzz_log},
+          {"parameters", fuzz_parameters},
+          {"script", fuzz_script},
+          {"site-file", fuzz_site_file},
+          {"signatures", fuzz_signatures},
+          {"node-set", fuzz_node_set},
+          {"snapshot", fuzz_snapshot},
+          {"cluster-messages", fuzz_cluster_messages},
+          {"ping", fuzz_ping},
+          {"fabric", fuzz_fabric},
+          {"history", fuzz_history},
+          {"journal", fuzz_journal},
+          {"system-files", fuzz_system_files},
       }
           .at(std::getenv("FUZZ_TARGET"));
   try {

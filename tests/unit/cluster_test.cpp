@@ -178,8 +178,7 @@ TEST(Page, TheHeatMapShowsEachPairFromBothSides) {
   judge::ClusterSurvey survey{.pairs = played(4, [](const auto& ends) { return ends.contains("n1") ? 0 : 90; })};
   survey.profiles = map_to(numbered_hosts(4), [](const std::string& host) { return assess::Profile{host}; });
   const std::string page = report::as_html(judge::judge_cluster(survey, {}));
-  EXPECT_THAT(page,
-              testing::ContainsRegex(R"(<tr><th>n1</th><td class="fails"[^>]*>x</td><td></td><td class="fails")"));
+  EXPECT_THAT(page, testing::ContainsRegex(R"(<tr><th>n1</th><td class="fails"[^>]*></td><td></td><td class="fails")"));
   EXPECT_THAT(page, testing::HasSubstr("n2 to n3: works, 90 Gb/s"));
 }
 

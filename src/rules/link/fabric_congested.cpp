@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "advice/links.hpp"
+#include "assess/link_counts.hpp"
 #include "rules/rule.hpp"
 
 namespace ibdoctor::rules::fabric_congested {
@@ -17,6 +18,9 @@ further on. Every busy port waits now and then, so only what rises between two r
 | Waits: 100,000 ticks a second, and ten ticks for each word sent | warning |
 | The same, and one tick for each word | note |
 | Congestion notices for a tenth of the packets | note |
+
+In `fabric`, more than 100 discards in total, and ten times those of most ports, are a likely warning on a port that has
+also waited and has never been down.
 )";
 
 constexpr std::uint64_t k_least_discards = 10;
@@ -50,6 +54,24 @@ Findings check(const Assessment& node) {
   return findings_of_growth(node, check_growth);
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  auto outliers = assess::outliers_in(cabling, {Sign::discard}, 101, 10);
+  // A port that has never waited, or whose link has been down, had other reasons to discard.
+  std::erase_if(outliers, [&](const assess::Outlier& one) {
+    const Counters& counters = *cabling.subnet.at(one.jack).counters;
+    return count_of(counters, Sign::wait) == 0 || count_of(counters, Sign::link_drop) > 0;
+  });
+  return assess::findings_by_cable(cabling, check_growth, outliers, [](const std::string& cable) {
+    return Finding{
+        .severity = Severity::warning,
+        .confidence = Confidence::likely,
+        .summary = fmt::format("the link from {} has waited, and dropped far more packets than others", cable),
+        .effect = "jobs get only a part of the link's speed, if it still does",
+        .fix = advice::relieve_congestion(),
+        .confirm = "ibdoctor fabric --interval 60, under load"};
+  });
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -59,6 +81,7 @@ extern const Rule k_rule{
     .scope = Scope::fabric,
     .layer = Layer::performance,
     .check = check,
+    .check_fabric = check_fabric,
     .check_growth = check_growth,
 };
 

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "advice/cables.hpp"
 #include "advice/links.hpp"
+#include "assess/link_rates.hpp"
 #include "model/cluster.hpp"
 #include "rules/rule.hpp"
 
@@ -16,6 +18,10 @@ usually a cable, a dirty connector or the switch port.
 A port is compared with the `rate` of the site file, and else with its siblings: the active ports of the same link
 layer on the same model of card. Another model, such as a storage or management card, may be slower by design. A lone
 InfiniBand link of one lane is only a note, and so is a slower Ethernet sibling, which may serve another network.
+
+`fabric` compares a cable with those between the same two models, and for a host's cable, of hosts with a like name. An old
+adapter at its own speed is no fault. It is only a note if over a fifth of them are as slow, or all at one switch, or all
+of one host's, or if the host's name is unlike the others'.
 )";
 
 bool are_siblings(PortRef one, PortRef other) {
@@ -79,6 +85,37 @@ Finding explain_slow_pair(const PairResult& pair) {
       .confirm = fmt::format("on {}: ibdoctor ping {}", pair.hosts.near, shell_word(pair.hosts.far))};
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  Findings findings;
+  std::map<std::string, Finding> doubtful;  // by the rate
+  for (const assess::SlowCable& slow : assess::slow_cables(cabling)) {
+    const assess::Cable& cable = slow.cable;
+    if (slow.may_be_design) {
+      Finding& all = doubtful[cable.rate.text()];
+      all.evidence.push_back({fmt::format("{}; {}", cabling.cable_text(cable.lower), slow.why)});
+      cabling.add_cable(cable.lower, all);
+      continue;
+    }
+    Finding& finding = findings.emplace_back(Finding{
+        .severity = Severity::warning,
+        .confidence = Confidence::likely,
+        .summary = fmt::format("the link from {} runs at {}", cabling.cable_text(cable.lower), cable.rate.text()),
+        .evidence = {{slow.why}},
+        .effect = fmt::format("it carries {} of {} Gb/s, and a job is as slow as its slowest link", cable.rate.gbps(),
+                              slow.usual.gbps()),
+        .fix = advice::retrain_cable(cabling, cable)});
+    cabling.add_cable(cable.lower, finding);
+  }
+  for (auto& [rate, all] : doubtful) {
+    all.severity = Severity::note;
+    all.confidence = Confidence::possible;
+    all.summary = fmt::format("{} at {}, where others are faster", counted(all.cables.size(), "link"), rate);
+    all.effect = "none, if the cables or the cards are meant to be slower";
+    findings.push_back(all);
+  }
+  return findings;
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -87,11 +124,13 @@ extern const Rule k_rule{
     .page = k_page,
     .scope = Scope::fabric,
     .layer = Layer::performance,
+    .is_about_a_cable = true,
     .shown_by = {Command::ping},
     .depends_on = {Topic::rate},
     .check = check,
     .suspect = suspect,
     .events = {{"link-below-capability", Odds::always}, {"multicast-join-refused", Odds::sometimes}},
+    .check_fabric = check_fabric,
     .explain_slow_pair = explain_slow_pair,
 };
 

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "advice/links.hpp"
+#include "assess/link_counts.hpp"
 #include "assess/totals.hpp"
 #include "model/history.hpp"
 #include "rules/rule.hpp"
@@ -19,6 +20,8 @@ usual causes are a loose or damaged cable, a dirty or hot transceiver, and a fai
 | The same under a job that failed | error |
 | The history has three drops in a day, the last within the hour | error; `health` drains the node |
 | A kernel log shows the link going down twice | error |
+
+In `fabric`, a total of more than ten drops, and four times that of most ports, is a likely warning.
 )";
 
 constexpr std::uint64_t k_drops_that_drain = 3;
@@ -75,6 +78,18 @@ std::optional<Finding> suspect(const Assessment& /*node*/, const Symptom& sympto
                    "cat /sys/class/infiniband/*/ports/*/counters/link_downed, on that node");
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  return assess::findings_by_cable(
+      cabling, check_growth, assess::outliers_in(cabling, {Sign::link_drop}, 11, 4), [](const std::string& cable) {
+        return Finding{.severity = Severity::warning,
+                       .confidence = Confidence::likely,
+                       .summary = fmt::format("the link from {} has gone down far more often than others", cable),
+                       .effect = "jobs that use it at such a moment stall or abort",
+                       .fix = advice::steady_link(),
+                       .confirm = "see whether a host at this link was rebooted that often"};
+      });
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -85,9 +100,11 @@ extern const Rule k_rule{
     .layer = Layer::link,
     .causes = Effect::failure,
     .may_drain = true,
+    .is_about_a_cable = true,
     .check = check,
     .suspect = suspect,
     .events = {{"link-down-and-up", Odds::always}, {"port-lost-link", Odds::sometimes}},
+    .check_fabric = check_fabric,
     .check_growth = check_growth,
     .check_history = check_history,
 };

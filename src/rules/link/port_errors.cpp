@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "advice/cables.hpp"
 #include "advice/links.hpp"
+#include "assess/link_counts.hpp"
 #include "assess/totals.hpp"
 #include "rules/rule.hpp"
 
@@ -22,6 +24,9 @@ Counters that rise are a warning. They are read twice by `check --interval`, `ps
 | Only packets sent again after a timeout | at least 5, and one in 1,000 packets, while the peer keeps answering | some link on the way, or a peer that stalls |
 
 An application's own mistakes, such as sending to a peer that has posted no buffer, are left out.
+
+In `fabric`, a total is a likely warning if it is at its maximum, or is ten times that of most ports and has reached 100
+errors or 11 recoveries.
 )";
 
 constexpr double k_tolerated_bit_error_rate = 1e-12;
@@ -90,6 +95,22 @@ std::optional<Finding> suspect(const Assessment& /*node*/, const Symptom& sympto
                    advice::replace_cable(), "ibdoctor check --interval 60, on both nodes under load");
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  auto outliers = assess::outliers_in(cabling, {Sign::damage, Sign::retraining}, 100, 10);
+  for (const assess::Outlier& one : assess::outliers_in(cabling, {Sign::retraining}, 11, 10)) {
+    if (!contains(map_to(outliers, &assess::Outlier::jack), one.jack)) outliers.push_back(one);
+  }
+  // A packet that was damaged on an earlier link is counted on all later ones, which are sound.
+  return assess::findings_by_cable(cabling, damage_in, outliers, [](const std::string& cable) {
+    return Finding{.severity = Severity::warning,
+                   .confidence = Confidence::likely,
+                   .summary = fmt::format("the link from {} has counted far more errors than others", cable),
+                   .effect = "packets are sent again, if the errors are not old ones",
+                   .fix = advice::replace_cable_if_errors_rise(),
+                   .confirm = "ibdoctor fabric --interval 60, under load"};
+  });
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -98,6 +119,7 @@ extern const Rule k_rule{
     .page = k_page,
     .scope = Scope::fabric,
     .layer = Layer::performance,
+    .is_about_a_cable = true,
     .shown_by = {Command::ping},
     .check = check,
     .suspect = suspect,
@@ -105,6 +127,7 @@ extern const Rule k_rule{
                {"port-lost-link", Odds::rarely},
                {"retries-exceeded", Odds::rarely},
                {"transfer-timed-out", Odds::sometimes}},
+    .check_fabric = check_fabric,
     .check_growth = check_growth,
 };
 

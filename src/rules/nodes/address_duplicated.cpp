@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include "advice/addresses.hpp"
+#include "advice/cables.hpp"
+#include "assess/cabling.hpp"
 #include "assess/kinds.hpp"
 #include "model/node_set.hpp"
 #include "rules/rule.hpp"
@@ -14,6 +16,8 @@ constexpr std::string_view k_page = R"(
 Two nodes have the same IPv4 address on a port of their best fabric. RoCE and rdma_cm find a peer by that address, so
 connections go to whichever node answers first. On InfiniBand, where MPI can do without IP, it is a warning. An address
 that most nodes have may be private to each, as in containers, and is only a note.
+
+In `fabric`, two devices have the same GUID, or two ports the same LID. The same description is no fault.
 )";
 
 using assess::Profiles;
@@ -46,16 +50,52 @@ Findings check_cluster(const assess::Cluster& cluster) {
   });
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  const Subnet& subnet = cabling.subnet;
+  std::map<std::string, std::vector<Jack>> holders;
+  for (size_t index = 0; index < subnet.devices.size(); ++index) {
+    const Device& device = subnet.devices[index];
+    // In a damaged dump, a device that only its neighbours name may be one that is listed too.
+    if (device.guid.empty() && !subnet.damage.empty()) continue;
+    const auto cabled = filter(device.ports, [](const DevicePort& port) { return port.far_side == FarSide::known; });
+    if (device.is_switch() && cabled.empty() && !device.lid && device.model != 0)
+      holders["the GUID " + device.guid].push_back({index, 0});
+    for (const DevicePort& port : cabled) {
+      const Jack jack{index, device.is_switch() ? 0 : port.number};
+      const bool is_first = port.number == cabled.front().number;
+      if (is_first && !device.guid.empty()) holders["the GUID " + device.guid].push_back(jack);
+      if ((is_first || !device.is_switch()) && subnet.lid_at(jack) != 0)
+        holders[fmt::format("the LID {}", subnet.lid_at(jack))].push_back(jack);
+    }
+  }
+  Findings findings;
+  for (const auto& [address, jacks] : holders) {
+    if (jacks.size() < 2) continue;
+    Finding& finding = findings.emplace_back(Finding{
+        .scope = Scope::fabric,
+        .summary =
+            fmt::format("{} have {}", in_words(map_to(jacks, [&](Jack jack) { return cabling.text(jack); })), address),
+        .effect = "traffic for one of them reaches the other, or neither",
+        .fix = has(address, "GUID") ? advice::give_own_guid() : advice::assign_lids_anew()});
+    for (const Jack jack : jacks) {
+      finding.evidence.push_back({jack.port == 0 ? cabling.text(jack) : cabling.cable_text(jack)});
+      cabling.add_cable(jack, finding);
+    }
+  }
+  return findings;
+}
+
 }  // namespace
 
 extern const Rule k_rule{
     .id = "address-duplicated",
-    .title = "Two nodes have the same IP address",
+    .title = "Two nodes have the same address",
     .page = k_page,
     .scope = Scope::node,
     .layer = Layer::network,
     .causes = Effect::failure,
     .check_cluster = check_cluster,
+    .check_fabric = check_fabric,
 };
 
 }  // namespace ibdoctor::rules::address_duplicated

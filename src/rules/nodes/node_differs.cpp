@@ -3,8 +3,10 @@
 
 #include <fmt/format.h>
 
+#include "advice/cables.hpp"
 #include "advice/nodes.hpp"
 #include "advice/software.hpp"
+#include "assess/cabling.hpp"
 #include "assess/kinds.hpp"
 #include "model/node_set.hpp"
 #include "rules/rule.hpp"
@@ -24,6 +26,8 @@ more than the rest (a faster link, an extra card or package) is listed under the
 neither is a difference that another finding already explains.
 
 `check` on one node gives a warning for firmware that the site file does not list for that board.
+
+`fabric` gives a note for an adapter of another model than hosts of a like name have, and for one without a host's name.
 )";
 
 using assess::Profile;
@@ -128,6 +132,43 @@ Findings check_cluster(const assess::Cluster& cluster) {
   return findings;
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  std::map<std::pair<std::string, std::string>, std::vector<Jack>> alike;
+  Finding unnamed{.severity = Severity::note,
+                  .effect = "findings and topology.conf cannot name their hosts",
+                  .fix = advice::name_adapters()};
+  size_t named = 0;
+  for (const assess::Cable& cable : cabling.cables) {
+    const assess::Place& place = cabling.places[cable.lower.device];
+    if (cabling.subnet.devices[cable.lower.device].type != DeviceType::adapter || place.is_built_in) continue;
+    if (place.host.empty()) {
+      unnamed.evidence.push_back({cabling.cable_text(cable.lower)});
+      cabling.add_cable(cable.lower, unnamed);
+    } else {
+      ++named;
+      if (cabling.subnet.devices[cable.lower.device].model != 0)
+        alike[{place.stem, place.label}].push_back(cable.lower);
+    }
+  }
+  Findings findings;
+  const auto model_at = [&](Jack jack) { return cabling.subnet.devices[jack.device].model; };
+  for (const auto& [kind, jacks] : alike) {
+    const auto [usual, count] = assess::commonest(map_to(jacks, model_at));
+    if (count == jacks.size() || count < 3 || 4 * count < 3 * jacks.size()) continue;
+    Finding& finding = findings.emplace_back(
+        Finding{.severity = Severity::note, .effect = "none, if the card was replaced on purpose"});
+    for (const Jack jack : filter(jacks, [&, &model = usual](Jack one) { return model_at(one) != model; })) {
+      finding.evidence.push_back({fmt::format("{}: device {:#x}, against {:#x} on {} hosts", cabling.cable_text(jack),
+                                              model_at(jack), usual, count)});
+      cabling.add_cable(jack, finding);
+    }
+    finding.summary = fmt::format("{} has another model of adapter than the hosts like it", fold_hosts(finding.hosts));
+  }
+  unnamed.summary = fmt::format("{} without a host's name", counted(unnamed.cables.size(), "adapter"));
+  if (!unnamed.cables.empty() && unnamed.cables.size() < named) findings.push_back(unnamed);
+  return findings;
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -139,6 +180,7 @@ extern const Rule k_rule{
     .depends_on = {Topic::firmware},
     .check = check,
     .check_cluster = check_cluster,
+    .check_fabric = check_fabric,
 };
 
 }  // namespace ibdoctor::rules::node_differs

@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
+#include "advice/cables.hpp"
 #include "advice/nodes.hpp"
+#include "assess/silent_ports.hpp"
 #include "model/cluster.hpp"
 #include "rules/rule.hpp"
 
@@ -16,6 +18,8 @@ port of the far node, which the kernel picks.
 
 A node that Slurm keeps drained on ibdoctor's word is reported under the rule that the drain's reason names, or under
 this one if it names none.
+
+In `fabric`, a port that should lead to a host has a link, and the adapter there does not answer.
 )";
 
 Finding drained(const Silence& silence) {
@@ -39,6 +43,22 @@ Finding explain_silence(const Silence& silence) {
       .fix = silence.lacks_ibdoctor ? advice::install_ibdoctor() : advice::reach_node()};
 }
 
+Findings check_fabric(const assess::Cabling& cabling) {
+  const std::vector<Jack> silent = assess::SilentPorts(cabling).to_hosts;
+  if (silent.empty()) return {};
+  Finding finding{.severity = Severity::warning,
+                  .confidence = Confidence::likely,
+                  .summary = fmt::format("nothing answers behind {}, where a host belongs",
+                                         in_words(map_to(silent, [&](Jack jack) { return cabling.text(jack); }))),
+                  .effect = "that host cannot use the fabric",
+                  .fix = advice::wake_adapter()};
+  for (const Jack jack : silent) {
+    finding.evidence.push_back({cabling.text(jack) + " has a link"});
+    finding.cables.push_back({cabling.plug(jack)});
+  }
+  return {finding};
+}
+
 }  // namespace
 
 extern const Rule k_rule{
@@ -47,6 +67,7 @@ extern const Rule k_rule{
     .page = k_page,
     .scope = Scope::node,
     .layer = Layer::reach,
+    .check_fabric = check_fabric,
     .explain_silence = explain_silence,
 };
 
