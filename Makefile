@@ -75,6 +75,7 @@ lint:
 format: all
 	@scripts/need lint
 	build/ibdoctor manual rules >docs/rules.md
+	$(PYTHON) tests/cli/samples.py
 	scripts/lint --fix
 
 clean:

@@ -15,6 +15,12 @@ struct PortPlace {
   std::string subnet{};
   std::optional<int> sm_lid{};
   Strings addresses{};
+  std::string card{};
+  std::string firmware{};
+  std::string network{};
+  PortState state{};
+  std::optional<double> gbps{};
+  std::optional<int> lanes{};
 };
 
 // What is kept of a node to judge it among thousands.
@@ -28,6 +34,7 @@ struct Profile {
   bool has_subnet_per_rail = false;
   std::uint64_t memory = 0;
   std::vector<PortPlace> ports{};
+  std::optional<double> time{};
   Facts traits{};
   // The id of each warning and error, with the topics that its rule depends on.
   std::vector<std::pair<std::string_view, Topics>> alarms{};

@@ -40,6 +40,9 @@ int carry_out(Strings arguments) {
   }
   try {
     all.app.parse(Strings(arguments.rbegin(), arguments.rend()));
+  } catch (const CLI::CallForHelp&) {
+    print(help_for(all.app, arguments[0]));
+    return 0;
   } catch (const CLI::Success& request) {
     std::ostringstream text;
     all.app.exit(request, text);

@@ -10,12 +10,14 @@ constexpr const char* k_footer = R"(Examples:
   ibdoctor explain slurm-4312.out    say what a job's output means
   ibdoctor rules memlock-limited     read about a finding
 
-With no command, ibdoctor runs 'check'. 'ibdoctor COMMAND --help' lists a command's options.
+With no command, ibdoctor runs 'check'.
+'ibdoctor COMMAND --help' lists a command's options, and --version the release.
 Exit status: 0 nothing above a note, 1 warnings, 2 errors, 3 could not run.)";
 
 }  // namespace
 
-Commands::Commands() : app("Gets MPI jobs onto InfiniBand and RoCE, and says why when they are not.", "ibdoctor") {
+Commands::Commands()
+    : app("Gets MPI and NCCL jobs onto InfiniBand and RoCE, and says why when they are not.", "ibdoctor") {
   app.set_version_flag("--version", "ibdoctor " IBDOCTOR_VERSION)->description("Print the version");
   app.footer(k_footer)->require_subcommand(0, 1);
 }

@@ -35,6 +35,9 @@ struct Commands {
 
 CLI::Validator not_empty();
 
+// For that command, or for the whole program if the word is an option.
+std::string help_for(const CLI::App& app, const std::string& command);
+
 // `run` starts once for each rank, so if the first word is a command, only that one is defined.
 void define_commands(Commands& all, std::string_view first_word);
 

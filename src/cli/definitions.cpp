@@ -1,5 +1,6 @@
 // Each command's options and help. The man pages and the shells' completion are made from these too.
 #include "cli/commands.hpp"
+#include "util/lists.hpp"
 
 namespace ibdoctor::cli {
 namespace {
@@ -150,6 +151,8 @@ void define_ping(Commands& all) {
   command.add_flag("--ticket", all.options.ticket, "Use a far end that listens; its ticket comes on standard input")
       ->excludes("--launcher");
   all.add_framed(command);
+  command.add_flag("--agent", all.options.agent)->group("");
+  command.add_option("--root", all.options.root)->needs("--agent")->group("");
   all.add_site(command);
   all.add_ignore(command);
   all.add_format(command);
@@ -166,7 +169,10 @@ void define_cluster(Commands& all) {
       ->excludes("-w");
   command.add_option("-p,--partition", all.options.partition, "Take the nodes of this Slurm partition")
       ->type_name("NAME");
-  command.add_option("--save", all.options.save, "Keep the snapshots in this new folder")->type_name("DIR");
+  command.add_option("--save", all.options.save, "Keep the snapshots and the pings in this new folder")
+      ->type_name("DIR");
+  command.add_flag("--redact", all.options.redact, "With --save: replace host names, users, addresses and GUIDs")
+      ->needs("--save");
   command.add_flag("--ping", all.options.ping, "Also test real connections, in rounds of pairs");
   command.add_flag("--all-pairs", all.options.all, "With --ping: test every pair, for small sets")->needs("--ping");
   command.add_flag("-y,--yes", all.options.yes, "With --ping: do not ask before loading the fabric");
@@ -179,7 +185,7 @@ void define_cluster(Commands& all) {
   all.add_subject(command);
   all.add_interval(command);
   all.add_ignore(command);
-  all.add_format(command, {"text", "json", "html"});
+  all.add_format(command, {"text", "json", "html", "prometheus"});
 }
 
 void define_fabric(Commands& all) {
@@ -215,8 +221,9 @@ void define_fabric(Commands& all) {
 }
 
 void define_diff(Commands& all) {
-  CLI::App& command =
-      all.add("diff", diff, "What changed?", "ibdoctor diff before.json\n  ibdoctor diff monday/ friday/");
+  CLI::App& command = all.add("diff", diff, "What changed?",
+                              "ibdoctor diff before.json\n  ibdoctor diff monday/ friday/\n  ibdoctor diff monday/ -w "
+                              "'node[01-32]' --exit-code");
   command
       .add_option("PATH", all.options.operands,
                   "Two snapshots, folders or saved fabrics; with one, the second is what is there now")
@@ -224,8 +231,11 @@ void define_diff(Commands& all) {
       ->expected(1, 2)
       ->check(not_empty())
       ->required();
+  all.add_nodes(command, "Compare the baseline with these nodes as they are now");
+  command.add_flag("--exit-code", all.options.exit_code, "End with at least 1 if anything has changed, as for cron");
   all.add_launch_line(command);
   all.add_root(command);
+  command.get_option("--root")->excludes("-w");
   all.add_subject(command);
   all.add_ignore(command);
   all.add_format(command);
@@ -247,13 +257,14 @@ void define_snapshot(Commands& all) {
 }
 
 void define_fix(Commands& all) {
-  CLI::App& command = all.add("fix", fix, "Show, make or take back the repair",
-                              "ibdoctor fix\n  sudo ibdoctor fix --apply --restart\n  "
-                              "ibdoctor fix --root /images/compute --emit ansible >rdma.yml");
+  CLI::App& command =
+      all.add("fix", fix, "Show, make or take back the repair",
+              "ibdoctor fix\n  sudo ibdoctor fix --apply --restart\n  sudo ibdoctor fix -w 'node[01-32]' --apply\n  "
+              "ibdoctor fix --root /images/compute --emit ansible >rdma.yml");
   command.add_flag("--apply", all.options.apply, "Carry out the plan, and check again");
   command.add_flag("--restart", all.options.restart, "Also restart daemons, unless that would end jobs or containers");
   command.add_flag("--unsafe", all.options.unsafe, "Also widen access, and edit the site's own files");
-  command.add_option("--only", all.options.only, "Repair only these rules' findings, notes included")
+  command.add_option("--only", all.options.only, "Repair, or take back, only these rules' findings, notes included")
       ->type_name("ID,...")
       ->delimiter(',')
       ->allow_extra_args(false);
@@ -267,7 +278,10 @@ void define_fix(Commands& all) {
       ->check(CLI::IsMember({"sh", "ansible"}))
       ->excludes("--apply", "--restart", "--format");
   command.add_flag("--undo", all.options.undo, "Take back all that --apply has changed")
-      ->excludes("--apply", "--emit", "--only", "--restart");
+      ->excludes("--apply", "--emit", "--restart");
+  all.add_nodes(command, "Do it on these nodes, through clush, pdsh or ssh; one is tried before the rest");
+  command.get_option("-w")->excludes("--root", "--emit");
+  all.add_framed(command);
 }
 
 void define_rules(Commands& all) {
@@ -301,27 +315,38 @@ void define_manual(Commands& all) {
 }  // namespace
 
 void define_commands(Commands& all, std::string_view first_word) {
-  constexpr auto k_definitions = std::to_array<std::pair<std::string_view, void (*)(Commands&)>>({
-      {"check", define_check},
-      {"explain", define_explain},
-      {"params", define_params},
-      {"run", define_run},
-      {"ps", define_ps},
-      {"watch", define_watch},
-      {"history", define_history},
-      {"ping", define_ping},
-      {"cluster", define_cluster},
-      {"fabric", define_fabric},
-      {"snapshot", define_snapshot},
-      {"diff", define_diff},
-      {"fix", define_fix},
-      {"health", define_health},
-      {"rules", define_rules},
-      {"manual", define_manual},
+  struct Definition {
+    std::string_view name;
+    void (*define)(Commands&);
+    const char* task;
+  };
+  constexpr const char* k_job = "When a job fails or is slow";
+  constexpr const char* k_ticket = "When somebody else's job has gone wrong";
+  constexpr const char* k_site = "To accept and run a cluster";
+  constexpr const char* k_reading = "To read more";
+  constexpr auto k_definitions = std::to_array<Definition>({
+      {"explain", define_explain, k_job},
+      {"check", define_check, k_job},
+      {"watch", define_watch, k_job},
+      {"ps", define_ps, k_job},
+      {"params", define_params, k_job},
+      {"run", define_run, k_job},
+      {"history", define_history, k_ticket},
+      {"ping", define_ping, k_ticket},
+      {"snapshot", define_snapshot, k_ticket},
+      {"diff", define_diff, k_ticket},
+      {"cluster", define_cluster, k_site},
+      {"fabric", define_fabric, k_site},
+      {"fix", define_fix, k_site},
+      {"health", define_health, k_site},
+      {"rules", define_rules, k_reading},
+      {"manual", define_manual, k_reading},
   });
-  const bool is_named = std::ranges::any_of(k_definitions, [&](const auto& one) { return one.first == first_word; });
-  for (const auto& [name, define] : k_definitions) {
-    if (!is_named || name == first_word) define(all);
+  const bool is_named = named(k_definitions, first_word) != nullptr;
+  for (const auto& [name, define, task] : k_definitions) {
+    if (is_named && name != first_word) continue;
+    define(all);
+    all.app.get_subcommand(std::string(name))->group(task);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/common.hpp"
 #include "cli/fabric.hpp"
+#include "cli/nodes.hpp"
 #include "cluster/compare.hpp"
 #include "collect/site_file.hpp"
 #include "judge/compare.hpp"
@@ -21,22 +22,47 @@ Node node_to_compare(Options options, const std::string& snapshot) {
 }
 
 // For the program and the stacks that the snapshot was taken for, or they would seem to have changed.
-Node this_node_like(const Node& before, Options options) {
-  const bool keeps_line = options.launch_line.empty();
-  if (keeps_line && !before.job.launch.program.empty() && tree_of(options).exists(before.job.launch.program))
-    options.launch_line = {before.job.launch.program};
+Options options_like(const Node& before, Options options) {
+  const std::string& program = before.job.launch.program;
+  if (options.launch_line.empty() && !program.empty() && (!options.nodes.empty() || tree_of(options).exists(program)))
+    options.launch_line = {program};
   if (options.stacks.empty() && std::ranges::all_of(before.job.stacks, &std::string::empty, &Stack::library)) {
     options.stacks = map_to(before.job.stacks, [](const Stack& stack) {
       return stack.kind + (stack.version.empty() ? "" : "@" + stack.version);
     });
   }
-  Node node = node_to_compare(options, "");
-  if (keeps_line) {
-    node.job.launch_settings = before.job.launch_settings;
-    node.job.launch.unread_program = before.job.launch.unread_program;
-    node.job.launch.unread_settings = before.job.launch.unread_settings;
-  }
+  return options;
+}
+
+void keep_launch_line(const Node& before, Node& node) {
+  node.job.launch_settings = before.job.launch_settings;
+  node.job.launch.unread_program = before.job.launch.unread_program;
+  node.job.launch.unread_settings = before.job.launch.unread_settings;
+}
+
+Node this_node_like(const Node& before, const Options& options) {
+  Node node = node_to_compare(options_like(before, options), "");
+  if (options.launch_line.empty()) keep_launch_line(before, node);
   return node;
+}
+
+Strings ignored_in_diff(const Options& options) {
+  return ignored_rules(options, options.config.empty() ? Site{} : collect::read_site_file(options.config, ""));
+}
+
+Comparison live_comparison(const Options& options) {
+  if (options.operands.size() > 1) throw Error("-w stands for the second state, so name only one");
+  const std::string& baseline = options.operands.front();
+  const auto model = cluster::any_node_of(baseline);
+  cluster::Launcher launcher = launcher_for(options, cluster::Launcher::usual_choice());
+  const cluster::Gathered live =
+      gather_from(launcher, chosen_nodes(options, launcher),
+                  snapshot_arguments(model ? options_like(*model, options) : options), options);
+  const auto adjust = [&, usual = adjustments(options)](Node& node) {
+    usual(node);
+    if (model && options.launch_line.empty()) keep_launch_line(*model, node);
+  };
+  return cluster::compare_with_live(baseline, live, adjust, ignored_in_diff(options));
 }
 
 // Nothing if the first file holds no fabric. A pipe can be read only once, so it is left for a snapshot.
@@ -48,8 +74,7 @@ std::optional<Comparison> fabric_comparison(const Options& options) {
   if (!before) return std::nullopt;
   const auto after = paths.size() == 2 ? subnet_in({paths[1]}, options) : live_subnet(options);
   if (!after) throw Error("{} is a fabric, and {} is none", paths[0], paths[1]);
-  const Site site = options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
-  Comparison comparison = judge::compare_fabrics(*before, *after, ignored_rules(options, site));
+  Comparison comparison = judge::compare_fabrics(*before, *after, ignored_in_diff(options));
   comparison.is_blind = !before->damage.empty() || !after->damage.empty();
   if (!before->damage.empty()) comparison.report.remarks.push_back(paths[0] + " is damaged or cut off.");
   return comparison;
@@ -60,12 +85,11 @@ Comparison comparison_for(const Options& options) {
   const auto folders =
       std::ranges::count_if(paths, [](const std::string& path) { return std::filesystem::is_directory(path); });
   if (paths.size() == 2 && !options.root.empty()) throw Error("--root stands for the second state, so name only one");
-  if (folders == 2) {
-    const Site site = options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
-    return cluster::compare_folders(paths[0], paths[1], adjustments(options), ignored_rules(options, site));
-  }
+  if (folders == 2) return cluster::compare_folders(paths[0], paths[1], adjustments(options), ignored_in_diff(options));
   if (const auto fabrics = folders == 0 ? fabric_comparison(options) : std::nullopt) return *fabrics;
-  if (folders == 1) throw Error("a folder is compared with another, such as 'ibdoctor cluster --save DIR' makes");
+  if (folders == 1)
+    throw Error(
+        "a folder is compared with another, such as 'ibdoctor cluster --save DIR' makes, or with the live nodes of -w");
   const Node before = node_to_compare(options, paths[0]);
   return judge::compare_nodes(before,
                               paths.size() == 2 ? node_to_compare(options, paths[1]) : this_node_like(before, options));
@@ -74,9 +98,10 @@ Comparison comparison_for(const Options& options) {
 }  // namespace
 
 int diff(const Options& options) {
-  const Comparison comparison = comparison_for(options);
+  const Comparison comparison = options.nodes.empty() ? comparison_for(options) : live_comparison(options);
   print(options.format == "json" ? report::as_json(comparison) : report::as_text(comparison, colour_of_output()));
-  const int status = status_of(comparison.report);
+  const bool has_changed = !comparison.changes.empty() || !comparison.cleared.empty();
+  const int status = std::max(status_of(comparison.report), options.exit_code && has_changed ? 1 : 0);
   return status == 0 && comparison.is_blind && comparison.cleared.empty() ? k_could_not_run : status;
 }
 

@@ -7,6 +7,7 @@
 #include "cli/common.hpp"
 #include "cli/progress.hpp"
 #include "cli/traffic.hpp"
+#include "cluster/survey.hpp"
 #include "collect/site_file.hpp"
 #include "fabric/dumps.hpp"
 #include "judge/fabric.hpp"
@@ -116,12 +117,27 @@ Strings scan_all(const Strings& operands, logs::Scanner& scanner, Pastes& pastes
   return remarks;
 }
 
+// From a folder of snapshots, those of the hosts that the log names.
+std::vector<Node> nodes_of_log(const Reading& reading, const Options& options, Strings& remarks) {
+  constexpr size_t k_most_unnamed_nodes = 256;
+  std::set<std::string> hosts;
+  for (const Symptom& symptom : reading.symptoms) hosts.insert(symptom.hosts.begin(), symptom.hosts.end());
+  std::vector<Node> nodes =
+      cluster::nodes_in_folder(options.from, {hosts.begin(), hosts.end()}, k_most_unnamed_nodes, remarks);
+  std::ranges::for_each(nodes, adjustments(options));
+  return nodes;
+}
+
 }  // namespace
 
 int explain(const Options& options) {
-  const bool has_node = options.here || !options.root.empty() || !options.from.empty();
-  const auto node = has_node ? std::optional(load_node(options)) : std::nullopt;
-  const Site site = node ? node->site : options.config.empty() ? Site{} : collect::read_site_file(options.config, "");
+  std::error_code absent;
+  const bool has_folder = std::filesystem::is_directory(options.from, absent);
+  const bool has_node = options.here || !options.root.empty() || (!options.from.empty() && !has_folder);
+  std::vector<Node> nodes = has_node ? std::vector{load_node(options)} : std::vector<Node>{};
+  const Site site = has_node                 ? nodes.front().site
+                    : options.config.empty() ? Site{}
+                                             : collect::read_site_file(options.config, "");
   const Strings ignored = ignored_rules(options, site);
   const auto past = options.job.empty() ? std::nullopt : std::optional(recall(options).report);
   if (options.operands.empty() && isatty(STDIN_FILENO) != 0) {
@@ -132,11 +148,12 @@ int explain(const Options& options) {
   const logs::Vocabulary vocabulary(all_signatures(options));
   logs::Scanner scanner(vocabulary);
   Pastes pastes;
-  const Strings remarks =
+  Strings remarks =
       scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, pastes, past.has_value());
   Reading reading = scanner.reading();
   if (!options.stacks.empty()) reading.stacks = stacks::assumed_stacks(options.stacks);
-  Report report = judge::explain(std::move(reading), node, ignored);
+  if (has_folder) nodes = nodes_of_log(reading, options, remarks);
+  Report report = judge::explain(std::move(reading), nodes, ignored);
   if (const auto subnet = pastes.empty() ? std::nullopt : fabric::read_dumps({pastes.begin(), pastes.end()}))
     judge::add_fabric(judge::judge_fabric(*subnet, ignored), report);
   if (past) judge::add_history(*past, report);

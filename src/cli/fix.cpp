@@ -1,8 +1,9 @@
 #include <filesystem>
 
-#include "cli/common.hpp"
+#include "cli/nodes.hpp"
 #include "judge/check.hpp"
 #include "judge/repairs.hpp"
+#include "model/messages.hpp"
 #include "repair/apply.hpp"
 #include "repair/plan.hpp"
 #include "report/emit.hpp"
@@ -123,26 +124,20 @@ std::string conclusion_on(const Repairs& repairs, const Options& options) {
   return join(parts, "; ") + (options.apply ? "." : ". Nothing was changed.");
 }
 
-int take_back(const Options& options) {
+Undone take_back(const Options& options) {
   const sys::Editor editor(options.root);
   sys::Tree tree = tree_to_repair(options);
-  const Undone undone = repair::undo(editor, tree);
-  print(options.format == "json" ? report::as_json(undone) : report::as_text(undone));
-  return undone.kept.empty() ? 0 : 1;
+  return repair::undo(editor, tree, chosen_rules(options));
 }
 
-}  // namespace
-
-int fix(const Options& options) {
+void require_rights(const Options& options) {
   if ((options.apply || options.undo) && !may_change_files(options))
     throw Error("--{} needs root; 'ibdoctor fix' shows what a job can do for itself", options.undo ? "undo" : "apply");
-  if (options.undo) return take_back(options);
+}
+
+// Its report has the findings that remain.
+Inspection plan_or_apply(const Options& options) {
   auto [report, repairs] = options.apply ? carry_out(options) : inspect(options);
-  if (!options.emit.empty()) {
-    const std::string root = options.root.empty() ? "" : std::filesystem::canonical(options.root).string();
-    print(options.emit == "sh" ? report::as_shell_script(repairs, root) : report::as_playbook(repairs, root));
-    return 0;
-  }
   report.findings.clear();
   for (Repair& repair : repairs) {
     Severity& severity = repair.finding.severity;
@@ -150,6 +145,54 @@ int fix(const Options& options) {
     if (repair.state != RepairState::cleared) report.findings.push_back(repair.finding);
   }
   report.conclusion = conclusion_on(repairs, options);
+  return {report, repairs};
+}
+
+// For `fix -w`, on each node.
+NodeFix own_part(const Options& options) try {
+  require_rights(options);
+  if (options.undo) {
+    const Undone undone = take_back(options);
+    const bool is_blank = undone.restored.empty() && undone.kept.empty() && undone.remarks.empty();
+    const FixItem item{"",
+                       undone.kept.empty() ? RepairState::cleared : RepairState::failed,
+                       {},
+                       report::as_text(undone),
+                       report::as_json(undone)};
+    return {undone.kept.empty() ? 0 : 1, is_blank ? std::vector<FixItem>{} : std::vector{item}};
+  }
+  const auto [report, repairs] = plan_or_apply(options);
+  return {status_of(report), map_to(repairs, [](const Repair& one) {
+            return FixItem{one.finding.id, one.state, one.finding.severity,
+                           report::repair_text(one, report::Colour::off), report::as_json(one)};
+          })};
+} catch (const Error& error) {
+  return {k_could_not_run, {}, error.what()};
+}
+
+}  // namespace
+
+int fix(const Options& options) {
+  cluster::remove_if_copy();
+  chosen_rules(options);
+  if (!options.nodes.empty()) return fix_nodes(options);
+  if (options.framed) {
+    sys::Tree tree = tree_of(options);
+    cluster::answer(collect::host_name(tree), to_message(own_part(options)));
+    return 0;
+  }
+  require_rights(options);
+  if (options.undo) {
+    const Undone undone = take_back(options);
+    print(options.format == "json" ? report::as_json(undone) : report::as_text(undone));
+    return undone.kept.empty() ? 0 : 1;
+  }
+  const auto [report, repairs] = plan_or_apply(options);
+  if (!options.emit.empty()) {
+    const std::string root = options.root.empty() ? "" : std::filesystem::canonical(options.root).string();
+    print(options.emit == "sh" ? report::as_shell_script(repairs, root) : report::as_playbook(repairs, root));
+    return 0;
+  }
   print(options.format == "json" ? report::as_json(repairs, report)
                                  : report::as_text(repairs, report, colour_of_output()));
   return status_of(report);

@@ -23,10 +23,16 @@ report::OptionHelp help_of_option(const CLI::Option* option) {
 
 report::CommandHelp help_of_command(const CLI::App* command) {
   const auto shown = command->get_options([](const CLI::Option* option) { return !option->get_group().empty(); });
-  return {command->get_name(), command->get_description(), command->get_footer(), map_to(shown, help_of_option)};
+  return {command->get_name(), command->get_description(), command->get_footer(), map_to(shown, help_of_option),
+          command->get_group()};
 }
 
 }  // namespace
+
+std::string help_for(const CLI::App& app, const std::string& command) {
+  if (!command.starts_with('-')) return report::help_text(help_of_command(app.get_subcommand(command)));
+  return report::help_text(report::Manual{help_of_command(&app), map_to(app.get_subcommands({}), help_of_command)});
+}
 
 int manual(const Options& options) {
   Commands all;

@@ -29,6 +29,8 @@ struct Options {
   bool all = false;
   bool listen = false;
   bool tethered = false;
+  bool agent = false;
+  bool exit_code = false;
   bool ticket = false;
   bool sweep = false;
   std::string launcher{};

@@ -5,6 +5,7 @@
 
 #include "cli/common.hpp"
 #include "cluster/nodes.hpp"
+#include "cluster/ping_agents.hpp"
 #include "cluster/pings.hpp"
 #include "model/messages.hpp"
 #include "model/node_set.hpp"
@@ -30,9 +31,11 @@ Node own_node(const Options& options) {
   return load_node(options, {.groups = {counters, providers, software, origins, probe}, .as_itself = true});
 }
 
-void note_own_rises(Node& node) {
-  sys::Tree tree;
-  collect::note_rises(tree, node);
+std::function<void(Node&)> noting_rises(const Options& options) {
+  return [&](Node& node) {
+    sys::Tree tree = tree_of(options);
+    collect::note_rises(tree, node);
+  };
 }
 
 void end_with_input() {
@@ -52,15 +55,14 @@ sys::Socket await_near_end(const Options& options) {
   return listener.accept(ticket.token, sys::Clock::now() + k_time_to_type);
 }
 
-int serve(const Options& options) {
-  verbs::Partner partner(await_near_end(options), Side::far);
+void serve(sys::Socket near_end, const Options& options) {
+  verbs::Partner partner(std::move(near_end), Side::far);
   Ping ping;
   try {
-    take_part(partner, {[&] { return own_node(options); }, note_own_rises}, ping);
+    take_part(partner, {[&] { return own_node(options); }, noting_rises(options)}, ping);
   } catch (const Error& error) {
     throw Error("lost the other node: {}", error.what());
   }
-  return 0;
 }
 
 sys::Ticket ticket_from_input() {
@@ -107,10 +109,40 @@ struct BadWish : std::runtime_error {
 
 // "A" means both ends, and "A,B" the near and the far one.
 ports::PortWishes wishes_in(const Options& options) {
-  ports::PortWishes wishes{.all = options.all};
+  ports::PortWishes wishes{.all = options.all, .every_rail = options.framed};
   if (!options.ports.empty()) wishes.port = {options.ports.front(), options.ports.back()};
   if (!options.gids.empty()) wishes.gid = {options.gids.front(), options.gids.back()};
   return wishes;
+}
+
+// The near end.
+Ping lead(const std::string& host, const std::function<sys::Ticket(Ping&)>& ticket_of, const Options& options) {
+  Ping ping{.nodes = {own_node(options), {.host = {.name = host}}}};
+  const auto plan = [&](const BySide<Node>& nodes) {
+    try {
+      return verbs::Agenda{ports::pair_ports(nodes, wishes_in(options)), options.sweep};
+    } catch (const Error& error) {
+      throw BadWish(error.what());
+    }
+  };
+  try {
+    const sys::Ticket ticket = ticket_of(ping);
+    verbs::Partner partner(sys::Socket::connect(host, ticket.port, sys::Clock::now() + k_time_to_connect), Side::near);
+    partner.socket().send(ticket.token, partner.deadline());
+    take_part(partner, {[&] { return ping.nodes.near; }, noting_rises(options), plan}, ping);
+  } catch (const Error& error) {
+    ping.lost = error.what();
+  }
+  return ping;
+}
+
+void be_agent(const Options& options) {
+  sys::Tree tree = tree_of(options);
+  const auto near = [&](const std::string& host, const sys::Ticket& ticket) {
+    return lead(host, [&](Ping&) { return ticket; }, options);
+  };
+  cluster::obey_ping_orders(collect::host_name(tree),
+                            {[&](sys::Socket near_end) { serve(std::move(near_end), options); }, near});
 }
 
 }  // namespace
@@ -119,7 +151,10 @@ int ping(const Options& options) {
   cluster::remove_if_copy();
   if (const std::string reason = verbs::reason_not_to_load(); !reason.empty())
     throw Error("cannot load libibverbs, since {}", reason);
-  if (options.listen) return serve(options);
+  if (options.listen || options.agent) {
+    options.agent ? be_agent(options) : serve(await_near_end(options), options);
+    return 0;
+  }
   if (options.operands.empty()) throw Error("ping needs a host, as in 'ibdoctor ping node07'");
   if (std::max(options.ports.size(), options.gids.size()) > 2) throw Error("--port and --gid take one value, or two");
   const std::string& target = options.operands.front();
@@ -129,23 +164,8 @@ int ping(const Options& options) {
   std::optional<FarEnd> far_end;
   if (!given) far_end.emplace(options, target);
 
-  Ping ping{.nodes = {own_node(options), {.host = {.name = host}}}};
+  Ping ping = lead(host, [&](Ping& so_far) { return given ? *given : far_end->ticket(so_far); }, options);
   const Strings ignored = ignored_rules(options, ping.nodes.near.site);
-  const auto plan = [&](const BySide<Node>& nodes) {
-    try {
-      return verbs::Agenda{ports::pair_ports(nodes, wishes_in(options)), options.sweep};
-    } catch (const Error& error) {
-      throw BadWish(error.what());
-    }
-  };
-  try {
-    const sys::Ticket ticket = given ? *given : far_end->ticket(ping);
-    verbs::Partner partner(sys::Socket::connect(host, ticket.port, sys::Clock::now() + k_time_to_connect), Side::near);
-    partner.socket().send(ticket.token, partner.deadline());
-    take_part(partner, {[&] { return ping.nodes.near; }, note_own_rises, plan}, ping);
-  } catch (const Error& error) {
-    ping.lost = error.what();
-  }
   if (options.framed) {
     cluster::answer(ping.nodes.near.host.name, to_message(ping));
     return 0;

@@ -2,9 +2,7 @@
 
 #include <filesystem>
 
-#include "cli/common.hpp"
-#include "cluster/gather.hpp"
-#include "collect/site_file.hpp"
+#include "cli/nodes.hpp"
 #include "model/redact.hpp"
 #include "stacks/launch_line.hpp"
 #include "stacks/variables.hpp"
@@ -28,12 +26,6 @@ void withhold_variables(Site& site) {
   sift(site.variables);
   for (auto& [pattern, variables] : site.variables_by_adapter) sift(variables);
   site.withheld_variables.assign(withheld.begin(), withheld.end());
-}
-
-// No snapshot holds the key, so one that is redacted later gets this host's.
-std::string key_of_this_host() {
-  const std::string text = sys::Tree().read(collect::k_site_file).value_or("");
-  return has(text, "redact_key") ? collect::parse_site_file(text, collect::k_site_file, "").redact_key : "";
 }
 
 std::string with_host(std::string path, const std::string& host) {
@@ -88,7 +80,7 @@ int snapshot(const Options& options) {
   request.groups.insert(collect::Group::packages);
   Node node = load_node(options, request);
   withhold_variables(node.site);
-  if (options.redact && !options.from.empty() && options.config.empty()) node.site.redact_key = key_of_this_host();
+  if (options.redact && !options.from.empty() && options.config.empty()) node.site.redact_key = redact_key_for(options);
   if (options.redact) redact(node);
   if (options.framed) {
     // What `cluster` started this with says nothing about how a job is started.

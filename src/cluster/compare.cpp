@@ -1,10 +1,13 @@
 #include "cluster/compare.hpp"
 
+#include <filesystem>
+
 #include "cluster/folder.hpp"
 #include "judge/check.hpp"
 #include "judge/compare.hpp"
 #include "judge/silences.hpp"
 #include "model/node_set.hpp"
+#include "model/snapshot.hpp"
 #include "util/error.hpp"
 #include "util/parallel.hpp"
 
@@ -15,6 +18,10 @@ namespace {
 struct Saved {
   std::string path{};
   Silence silence{};
+  const Packed* answer = nullptr;  // in the place of a file, from a live node
+  bool is_model = false;           // it is of another node, and stands for this one
+
+  bool has_facts() const { return !path.empty() || answer != nullptr; }
 };
 
 struct SavedNodes {
@@ -52,19 +59,20 @@ SavedNodes index_of(const std::string& folder) {
 }
 
 Node node_in(const Saved& saved, const std::string& host, const Adjust& adjust) {
-  Node node = read_snapshot(saved.path).value_or(Node{});
-  node.host.name = host;
+  Node node = saved.answer != nullptr ? from_snapshot(text_of(*saved.answer), "its answer")
+                                      : read_snapshot(saved.path).value_or(Node{});
+  if (!saved.is_model) node.host.name = host;
   adjust(node);
   return node;
 }
 
 Findings faults_of(const Saved* saved) {
-  return saved != nullptr && saved->path.empty() ? judge::findings_of({saved->silence}) : Findings{};
+  return saved != nullptr && !saved->has_facts() ? judge::findings_of({saved->silence}) : Findings{};
 }
 
 // Either side may be null, where its folder lacks the node.
 Comparison compare_saved(const std::string& host, const Saved* before, const Saved* after, const Adjust& adjust) {
-  const auto has_facts = [](const Saved* saved) { return saved != nullptr && !saved->path.empty(); };
+  const auto has_facts = [](const Saved* saved) { return saved != nullptr && saved->has_facts(); };
   if (has_facts(before) && has_facts(after))
     return judge::compare_nodes(node_in(*before, host, adjust), node_in(*after, host, adjust));
   const Findings old = faults_of(before);
@@ -82,18 +90,15 @@ Strings remarks_on_gaps(const std::string& folder, const SavedNodes& own, const 
   std::vector<Silence> silences;
   for (const auto& [host, saved] : own.by_host) {
     if (!other.by_host.contains(host)) lone.push_back(host);
-    if (saved.path.empty()) silences.push_back(saved.silence);
+    if (!saved.has_facts()) silences.push_back(saved.silence);
   }
   Strings remarks = judge::remarks_on(silences, "No facts in " + folder);
   if (!lone.empty()) remarks.push_back(fmt::format("Only in {}: {}.", folder, fold_hosts(lone)));
   return remarks;
 }
 
-}  // namespace
-
-Comparison compare_folders(const std::string& before, const std::string& after, const Adjust& adjust,
-                           const Strings& ignored) {
-  const BySide<SavedNodes> nodes{index_of(before), index_of(after)};
+Comparison compare_all(const BySide<SavedNodes>& nodes, const std::string& before, const std::string& after,
+                       const Adjust& adjust, const Strings& ignored) {
   std::map<std::string, BySide<const Saved*>> by_host;
   Strings remarks;
   for (const Side side : k_sides) {
@@ -109,6 +114,47 @@ Comparison compare_folders(const std::string& before, const std::string& after, 
     return compare_saved(hosts[index], both.near, both.far, adjust);
   };
   return judge::combine(in_parallel(hosts.size(), computing_threads(), compare), remarks, ignored);
+}
+
+bool is_folder(const std::string& path) {
+  std::error_code absent;
+  return std::filesystem::is_directory(path, absent);
+}
+
+}  // namespace
+
+Comparison compare_folders(const std::string& before, const std::string& after, const Adjust& adjust,
+                           const Strings& ignored) {
+  return compare_all({index_of(before), index_of(after)}, before, after, adjust, ignored);
+}
+
+Comparison compare_with_live(const std::string& baseline, const Gathered& live, const Adjust& adjust,
+                             const Strings& ignored) {
+  BySide<SavedNodes> nodes;
+  for (const Silence& silence : live.silences) nodes.far.by_host[silence.host] = {"", silence};
+  for (const auto& [host, answer] : live.answers) try {
+      from_snapshot(text_of(answer), "its answer");
+      nodes.far.by_host[host] = {.answer = &answer};
+    } catch (const Error& error) {
+      nodes.far.by_host[host] = {"", {host, NodeState::not_checked, error.what()}};
+    }
+  if (is_folder(baseline)) {
+    nodes.near = index_of(baseline);
+    std::erase_if(nodes.near.by_host, [&](const auto& entry) { return !nodes.far.by_host.contains(entry.first); });
+  } else {
+    for (const auto& [host, saved] : nodes.far.by_host) nodes.near.by_host[host] = {.path = baseline, .is_model = true};
+  }
+  return compare_all(nodes, baseline, "the live cluster", adjust, ignored);
+}
+
+std::optional<Node> any_node_of(const std::string& baseline) {
+  if (!is_folder(baseline)) return from_snapshot(sys::read_named_file(baseline, k_largest_snapshot), baseline);
+  for (const std::string& path : open_folder(baseline).snapshots) try {
+      if (auto node = read_snapshot(path)) return node;
+    } catch (const Error&) {
+      continue;  // the comparison names it
+    }
+  return std::nullopt;
 }
 
 }  // namespace ibdoctor::cluster

@@ -34,6 +34,8 @@ Folder list_folder(const std::string& folder) {
     const bool is_special = status && !S_ISREG(status->st_mode);
     if (!is_special && ending == "json") {
       found.snapshots.push_back(path);
+    } else if (!is_special && base_name(path) == k_pings_file) {
+      found.pings = path;
     } else if (!is_special && state >= NodeState::unreachable) {
       found.silences.push_back(read_silence(path, *state));
     } else {

@@ -9,6 +9,8 @@ namespace ibdoctor::cluster {
 inline constexpr std::string_view k_remark_on_shared_names =
     "Snapshots with the same host name go by their files' names.";
 
+inline constexpr std::string_view k_pings_file = "pings.jsonl";
+
 // Throws an Error if it holds snapshots already, of which a dead node's would pass for new.
 void make_folder(const std::string& folder);
 void save_snapshot(const std::string& folder, const std::string& host, std::string_view snapshot);
@@ -17,7 +19,8 @@ void save_silence(const std::string& folder, const Silence& silence);
 struct Folder {
   Strings snapshots{};  // their paths
   std::vector<Silence> silences{};
-  Strings strays{};  // the paths of all else
+  std::string pings{};  // the path of that file, if it is there
+  Strings strays{};     // the paths of all else
 };
 
 Folder open_folder(const std::string& folder);

@@ -5,6 +5,7 @@
 
 #include "model/node_set.hpp"
 #include "sys/interrupt.hpp"
+#include "sys/launch.hpp"
 #include "sys/tree.hpp"
 #include "util/error.hpp"
 #include "util/parallel.hpp"
@@ -203,6 +204,36 @@ std::string text_of(const Packed& answer) {
 
 Gathered gather(Launcher& launcher, const Strings& hosts, const Strings& arguments, const Tell& tell) {
   return Gathering(launcher, hosts, arguments, tell).run();
+}
+
+Stay start_everywhere(const Launcher& launcher, const Strings& hosts, const Strings& arguments) {
+  sys::allow_many_files();
+  const std::vector<Strings> groups = groups_of(launcher, hosts, launcher.most_hosts());
+  Stay stay;
+  std::vector<sys::Program*> programs;
+  std::vector<Roll> rolls;
+  std::vector<FrameReader> readers(groups.size());
+  // Not in threads, since a program ends with the thread that started it.
+  for (const Strings& group : groups) {
+    programs.emplace_back(stay.programs.emplace_back(launcher.start(group, arguments)).get())->close_input();
+    rolls.emplace_back(launcher, group);
+  }
+  for (sys::Deadline deadline = sys::Clock::now() + launcher.patience();
+       sys::Clock::now() < deadline && !sys::was_interrupted();) {
+    sys::Program::await_any(programs, deadline);
+    bool is_done = true;
+    for (size_t index = 0; index < groups.size(); ++index) {
+      while (const auto line = programs[index]->take_line()) {
+        for (Packed& answer : readers[index].take(*line)) {
+          if (rolls[index].take(std::move(answer))) deadline = sys::Clock::now() + launcher.patience();
+        }
+      }
+      is_done = is_done && (programs[index]->has_ended() || rolls[index].answers.size() == groups[index].size());
+    }
+    if (is_done) break;
+  }
+  for (Roll& roll : rolls) stay.answers.merge(roll.answers);
+  return stay;
 }
 
 Strings remarks_on(const std::vector<Silence>& silences) {

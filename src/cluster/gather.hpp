@@ -20,6 +20,15 @@ struct Gathered {
 // most launchers give up on all for the sake of one. With no hosts, it takes whichever the launcher reaches.
 Gathered gather(Launcher& launcher, const Strings& hosts, const Strings& arguments, const Tell& tell);
 
+// Programs that stay on their nodes after they have answered. They end with this.
+struct Stay {
+  std::vector<std::unique_ptr<sys::Program>> programs{};
+  std::map<std::string, Packed> answers{};
+};
+
+// As few launches as the launcher allows, and none is repeated.
+Stay start_everywhere(const Launcher& launcher, const Strings& hosts, const Strings& arguments);
+
 // One line for each reason.
 Strings remarks_on(const std::vector<Silence>& silences);
 

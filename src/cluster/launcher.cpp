@@ -94,6 +94,13 @@ Launcher Launcher::with_input() const {
   return ssh;
 }
 
+Launcher Launcher::for_stay(std::chrono::minutes stay) const {
+  Launcher staying = *this;
+  staying.m_stay = stay;
+  staying.m_fan_out = std::max(m_fan_out, most_hosts());
+  return staying;
+}
+
 bool Launcher::begin_copying() {
   return is_one_of(m_known, {"srun", "clush", "ssh"}) && !std::exchange(m_copies, true);
 }
@@ -118,7 +125,8 @@ Strings Launcher::slurm_line(const Strings& hosts) const {
                 fmt::format("--immediate={}", std::clamp<long>(m_patience.count() / 4, 2, k_most_seconds_queued))});
   if (!m_job.empty()) append(line, {"--jobid=" + m_job, "--job-name=ibdoctor", "--cpus-per-task=1"});
   if (!is_set("SLURM_JOB_ID") && m_job.empty())
-    append(line, {"--job-name=ibdoctor", "--no-kill", fmt::format("--time={}", m_patience.count() / 60 + 2)});
+    append(line, {"--job-name=ibdoctor", "--no-kill",
+                  fmt::format("--time={}", m_patience.count() / 60 + 2 + m_stay.count())});
   if (const std::string partition = partition_of(hosts.front()); !partition.empty())
     line.push_back("--partition=" + partition);
   return followed_by(line, {m_words.begin() + 1, m_words.end()});

@@ -30,6 +30,9 @@ class Launcher {
   // One that also carries standard input to a single node.
   Launcher with_input() const;
 
+  // One whose programs all run at once, and may stay that long.
+  Launcher for_stay(std::chrono::minutes stay) const;
+
   // From now on, the executable is copied to the nodes. False if it is already, or this launcher cannot.
   bool begin_copying();
   void set_partitions(std::map<std::string, std::string> by_host) { m_partitions = std::move(by_host); }
@@ -56,6 +59,7 @@ class Launcher {
   const stacks::Mpirun* m_mpirun = nullptr;
   bool m_copies = false;
   std::string m_job;
+  std::chrono::minutes m_stay{};
   std::map<std::string, std::string> m_partitions;
 };
 

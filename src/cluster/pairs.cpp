@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "assess/pairs.hpp"
+#include "judge/ping.hpp"
 
 namespace ibdoctor::cluster {
 namespace {
@@ -70,7 +71,10 @@ std::vector<Round> all_pairs(const Strings& hosts) {
 void mark_slow(std::vector<PairResult>& results) {
   std::map<std::optional<double>, std::vector<PairResult*>> by_rate;
   for (PairResult& result : results) {
-    if (result.speed && result.state != PairState::fails) by_rate[result.speed->link_gbps].push_back(&result);
+    // One that is slow by itself stays so, whatever the others reach.
+    if (result.speed && result.state != PairState::fails &&
+        std::ranges::none_of(result.findings, judge::is_about_speed))
+      by_rate[result.speed->link_gbps].push_back(&result);
   }
   for (const auto& [rate, those] : by_rate) {
     if (those.size() < k_fewest_for_a_median) continue;

@@ -1,6 +1,6 @@
 #include "cluster/pings.hpp"
 
-#include "cluster/pairs.hpp"
+#include "cluster/ping_agents.hpp"
 #include "judge/ping.hpp"
 #include "model/messages.hpp"
 #include "sys/interrupt.hpp"
@@ -10,9 +10,10 @@
 namespace ibdoctor::cluster {
 namespace {
 
-// Three schemes may each wait out several steps.
-constexpr std::chrono::seconds k_time_for_trials{60};
+// On each of a dozen rails, three schemes may each wait out several steps.
+constexpr std::chrono::seconds k_time_for_trials{300};
 
+// Where this host cannot reach the nodes' agents, as behind a firewall, each end takes a launch of its own.
 Ping ping_between(const Launcher& launcher, const Pair& pair, const Strings& options) {
   const auto start = [&](Side side, Strings arguments) {
     if (sys::was_interrupted()) throw Error("interrupted");
@@ -37,19 +38,23 @@ Ping ping_between(const Launcher& launcher, const Pair& pair, const Strings& opt
   return from_message<Ping>(text_of(answers.front()));
 }
 
-PairResult try_pair(const Launcher& launcher, const Pair& pair, const Strings& options) try {
-  Ping ping = ping_between(launcher, pair, options);
-  if (!ping.lost.empty() && ping.trials.empty()) throw Error("no TCP connection to set the test up: {}", ping.lost);
+Ping try_pair(const Launcher& launcher, const PingAgents& agents, const Pair& pair, const Strings& options) {
+  Ping ping;
+  try {
+    auto measured = agents.ping(pair, launcher.patience() + k_time_for_trials);
+    ping = measured ? std::move(*measured) : ping_between(launcher.with_input(), pair, options);
+    if (!ping.lost.empty() && ping.trials.empty()) ping.lost = "no TCP connection to set the test up: " + ping.lost;
+  } catch (const Error& error) {
+    ping.lost = error.what();
+  }
   for (const Side side : k_sides) ping.nodes[side].host.name = pair[side];
-  const Report report = judge::judge_ping(ping, ping.nodes.near.site.ignore);
-  const bool has_error = contains(map_to(report.findings, &Finding::severity), Severity::error);
-  const Speed* speed = first_where(ping.speeds, [](const Speed& one) { return one.over != "TCP"; });
-  return {.hosts = pair,
-          .state = speed != nullptr && !has_error ? PairState::works : PairState::fails,
-          .speed = speed != nullptr ? std::optional(*speed) : std::nullopt,
-          .findings = report.findings};
-} catch (const Error& error) {
-  return {.hosts = pair, .why = error.what()};
+  return ping;
+}
+
+// For the time limit of Slurm's job: half a minute for each wave of pairs, and for the rounds that may be added.
+std::chrono::minutes expected_stay(size_t hosts, Coverage coverage, size_t fan_out) {
+  const size_t rounds = (coverage == Coverage::all_pairs ? hosts : 3) + 8;
+  return std::chrono::minutes(1 + rounds * (hosts / 2 / fan_out + 1) / 2);
 }
 
 }  // namespace
@@ -63,28 +68,38 @@ std::optional<sys::Ticket> await_ticket(sys::Program& far_end, std::chrono::seco
   return std::nullopt;
 }
 
-std::vector<PairResult> ping_nodes(const Launcher& launcher, const std::vector<assess::Profile>& nodes,
-                                   Coverage coverage, const Strings& options, const Tell& tell) {
+Pinged ping_nodes(const Launcher& launcher, const std::vector<assess::Profile>& nodes, Coverage coverage,
+                  const Strings& options, const Tell& tell) {
   std::map<std::string, Strings> networks;
   for (const assess::Profile& node : nodes) {
     if (!node.network.empty()) networks[node.network].push_back(node.host);
   }
-  std::vector<PairResult> all;
+  std::erase_if(networks, [](const auto& network) { return network.second.size() < 2; });
+  Strings everyone;
+  for (const auto& [network, hosts] : networks) append(everyone, hosts);
+  Pinged all;
+  if (everyone.empty()) return all;
+  const PingAgents agents(launcher, everyone, options, expected_stay(everyone.size(), coverage, launcher.fan_out()));
   int number = 0;
   for (const auto& [network, hosts] : networks) {
     std::vector<PairResult> results;
     const auto play = [&](const std::vector<Round>& rounds) {
       for (const Round& round : rounds) {
         tell(fmt::format("ping: round {}, {}", ++number, counted(round.size(), "pair")));
-        const auto attempt = [&](size_t index) { return try_pair(launcher, round[index], options); };
-        for (PairResult& result : in_parallel(round.size(), launcher.fan_out(), attempt))
-          results.emplace_back(std::move(result)).round = number;
+        const auto attempt = [&](size_t index) {
+          const Ping ping = try_pair(launcher, agents, round[index], options);
+          return std::pair(judge::judge_pair(ping, number), saved_form(ping, number));
+        };
+        for (auto& [result, measured] : in_parallel(round.size(), launcher.fan_out(), attempt)) {
+          results.push_back(std::move(result));
+          all.measured.push_back(std::move(measured));
+        }
       }
       mark_slow(results);
     };
     play(coverage == Coverage::all_pairs ? all_pairs(hosts) : few_rounds(hosts));
     play(repeat_rounds(results));
-    append(all, results);
+    append(all.results, results);
   }
   return all;
 }

@@ -2,6 +2,7 @@
 
 #include "assess/profile.hpp"
 #include "cluster/gather.hpp"
+#include "model/saved_ping.hpp"
 #include "sys/ticket.hpp"
 
 namespace ibdoctor::cluster {
@@ -11,8 +12,13 @@ std::optional<sys::Ticket> await_ticket(sys::Program& far_end, std::chrono::seco
 
 enum class Coverage { few_rounds, all_pairs };
 
+struct Pinged {
+  std::vector<PairResult> results{};
+  std::vector<SavedPing> measured{};
+};
+
 // Pings among the nodes of each network that have a usable port. `options` go to both ends.
-std::vector<PairResult> ping_nodes(const Launcher& launcher, const std::vector<assess::Profile>& nodes,
-                                   Coverage coverage, const Strings& options, const Tell& tell);
+Pinged ping_nodes(const Launcher& launcher, const std::vector<assess::Profile>& nodes, Coverage coverage,
+                  const Strings& options, const Tell& tell);
 
 }  // namespace ibdoctor::cluster

@@ -100,6 +100,10 @@ void take_key(std::string_view key, const toml::node& value, Site& site) {
     site.active_ports = positive<int>(value);
   } else if (key == "mtu") {
     site.mtu = positive<int>(value);
+  } else if (key == "min_gbps") {
+    site.least_gbps = std::min(positive<double>(value), std::numeric_limits<double>::max());
+  } else if (key == "max_latency_us") {
+    site.most_latency_us = std::min(positive<double>(value), std::numeric_limits<double>::max());
   } else if (key == "history") {
     site.history = quoted_text(value);
     if (!site.history.starts_with('/')) throw Error("must be a folder's path that starts with /");
@@ -107,7 +111,7 @@ void take_key(std::string_view key, const toml::node& value, Site& site) {
     throw Error("is the same for all hosts, and must stand before the first section");
   } else {
     const auto guess = nearest(key, {"ignore", "fabric", "rate", "active_ports", "mtu", "roles", "firmware", "env",
-                                     "adapters", "hosts", "history", "redact_key"});
+                                     "adapters", "hosts", "history", "min_gbps", "max_latency_us", "redact_key"});
     throw Error("is not a known key{}", guess ? "; did you mean " + *guess + "?" : "");
   }
 }

@@ -7,6 +7,7 @@
 #include "assess/kinds.hpp"
 #include "assess/pairs.hpp"
 #include "judge/findings.hpp"
+#include "judge/ping.hpp"
 #include "judge/silences.hpp"
 #include "rules/catalog.hpp"
 
@@ -15,7 +16,9 @@ namespace {
 
 Findings findings_of_pair(const PairResult& pair) {
   const rules::Rule& rule = rules::rule_with(&rules::Rule::explain_slow_pair);
-  return pair.state == PairState::slow ? Findings{signed_by(rule, rule.explain_slow_pair(pair))} : pair.findings;
+  if (pair.state != PairState::slow) return pair.findings;
+  const Findings own = filter(pair.findings, is_about_speed);
+  return own.empty() ? Findings{signed_by(rule, rule.explain_slow_pair(pair))} : own;
 }
 
 // A node is blamed if it did badly with two partners and well with none. Otherwise both ends of a bad pair are.
@@ -65,6 +68,31 @@ void add_port_names(Findings& findings, const Findings& across) {
   }
 }
 
+// A node alone cannot be sure that its slow link is a fault. It is, if most nodes like it have more.
+void confirm_notes(const assess::Cluster& cluster, std::vector<assess::Profile>& profiles) {
+  const auto confirm = [](assess::Profile& node, const assess::Fact& own, const assess::ValueGroup& usual) {
+    for (Finding& finding : node.findings) {
+      const rules::Rule& rule = rule_of(finding);
+      if (finding.severity != Severity::note || !rule.is_about_a_cable || !bears_on(own, rule.depends_on)) continue;
+      finding.severity = Severity::warning;
+      finding.evidence.push_back({fmt::format("{} nodes like it have {}", usual.size(), usual.value())});
+      node.alarms.emplace_back(rule.id, rule.depends_on);
+    }
+  };
+  for (const assess::Kind& kind : cluster.kinds) {
+    for (const assess::Disagreement& disagreement : kind.disagreements) {
+      const assess::ValueGroup& usual = disagreement.groups.front();
+      for (const assess::ValueGroup& group : disagreement.groups) {
+        if (!disagreement.has_clear_majority || group.fact == nullptr || usual.fact == nullptr ||
+            !(group.fact->amount < usual.fact->amount))
+          continue;
+        for (const assess::Profile* node : group.nodes)
+          confirm(profiles[static_cast<size_t>(node - profiles.data())], *group.fact, usual);
+      }
+    }
+  }
+}
+
 Findings findings_in(const ClusterSurvey& survey, const assess::Cluster& cluster) {
   Findings own;
   for (const assess::Profile& node : survey.profiles) append(own, node.findings);
@@ -107,9 +135,30 @@ bool marks_as_bad(const Finding& finding, size_t checked) {
   return finding.hosts.size() < checked || (finding.severity == Severity::error && finding.scope != Scope::job);
 }
 
-void list_nodes(const ClusterSurvey& survey, ClusterReport& cluster) {
+Strings port_row(const assess::PortPlace& port) {
+  const std::string rate =
+      port.gbps ? fmt::format("{} Gb/s{}", *port.gbps, port.lanes ? fmt::format(" ({}X)", *port.lanes) : "") : "";
+  return {port.name, port.card, port.firmware, port.network, name_of(port.state), rate, join(port.addresses)};
+}
+
+// The gravest of those that set a node apart come first, and of these, the one nearest to the hardware.
+void put_telling_first(const Findings& findings, size_t checked, NodeRow& row) {
+  std::ranges::stable_sort(row.findings, {}, [&](size_t index) {
+    const Finding& finding = findings[index];
+    return std::tuple(finding.hosts.size() >= checked, -static_cast<int>(finding.severity), rule_of(finding).layer,
+                      finding.hosts.size());
+  });
+}
+
+void list_nodes(const ClusterSurvey& survey, Detail detail, ClusterReport& cluster) {
   std::map<std::string, NodeRow> rows;
-  for (const assess::Profile& node : survey.profiles) rows[node.host] = {node.host, NodeState::healthy, node.transport};
+  for (const assess::Profile& node : survey.profiles) {
+    NodeRow& row = rows[node.host] = {node.host, NodeState::healthy, node.transport};
+    if (detail == Detail::with_ports) row.ports = map_to(node.ports, port_row);
+    if (!node.time) continue;
+    const Period seen = cluster.seen.value_or(Period{*node.time, *node.time});
+    cluster.seen = {std::min(seen.from, *node.time), std::max(seen.to, *node.time)};
+  }
   std::set<std::string> drained;
   for (const Silence& silence : survey.silences) {
     rows[silence.host] = {silence.host, silence.state};
@@ -119,8 +168,12 @@ void list_nodes(const ClusterSurvey& survey, ClusterReport& cluster) {
   const Findings& findings = cluster.report.findings;
   for (size_t index = 0; index < findings.size(); ++index) {
     const Finding& finding = findings[index];
-    if (finding.severity == Severity::note || !finding.caused_by.empty()) continue;
+    if (!finding.caused_by.empty()) continue;
     for (const std::string& host : finding.hosts) {
+      if (finding.severity == Severity::note) {
+        if (detail == Detail::with_ports && rows.contains(host)) rows[host].notes.push_back(index);
+        continue;
+      }
       NodeRow& row = rows.at(host);
       if (row.state == NodeState::not_checked && drained.contains(host)) row.state = NodeState::error;
       row.state = std::max(row.state, finding.severity == Severity::error ? NodeState::error : NodeState::warning);
@@ -128,7 +181,8 @@ void list_nodes(const ClusterSurvey& survey, ClusterReport& cluster) {
       if (marks_as_bad(finding, survey.profiles.size())) bad.insert(host);
     }
   }
-  cluster.nodes = map_to(rows, [](const auto& entry) { return entry.second; });
+  for (auto& [host, row] : rows)
+    put_telling_first(findings, survey.profiles.size(), cluster.nodes.emplace_back(std::move(row)));
   std::ranges::stable_sort(cluster.nodes, natural_less, &NodeRow::host);
   cluster.bad = {bad.begin(), bad.end()};
   // Draining a node again would overwrite the reason that names its fault.
@@ -173,13 +227,14 @@ assess::Profile profile_of(const Node& node) {
   return profile;
 }
 
-ClusterReport judge_cluster(const ClusterSurvey& survey, const Strings& ignored) {
+ClusterReport judge_cluster(ClusterSurvey survey, const Strings& ignored, Detail detail) {
   const assess::Cluster nodes(survey.profiles);
+  confirm_notes(nodes, survey.profiles);
   ClusterReport cluster{.report = {.findings = findings_in(survey, nodes), .remarks = survey.remarks},
                         .pairs = survey.pairs};
   list_differences(nodes, cluster);
   drop_ignored(cluster.report, ignored);
-  list_nodes(survey, cluster);
+  list_nodes(survey, detail, cluster);
   conclude_cluster(survey, cluster);
   return cluster;
 }

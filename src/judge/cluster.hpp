@@ -15,6 +15,8 @@ struct ClusterSurvey {
 
 // Judges one node, and keeps what is needed to compare it with the others.
 assess::Profile profile_of(const Node& node);
-ClusterReport judge_cluster(const ClusterSurvey& survey, const Strings& ignored);
+
+enum class Detail { plain, with_ports };
+ClusterReport judge_cluster(ClusterSurvey survey, const Strings& ignored, Detail detail = Detail::plain);
 
 }  // namespace ibdoctor::judge

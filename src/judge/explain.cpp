@@ -60,10 +60,10 @@ struct NodeInJob {
 // Takes the findings of the nodes' facts, and then weighs each message against them.
 class LogJudge {
  public:
-  LogJudge(const Reading& reading, const std::optional<Node>& given) : m_reading(reading), m_nodes{&m_blank} {
+  LogJudge(const Reading& reading, const std::vector<Node>& given) : m_reading(reading), m_nodes{&m_blank} {
     for (const Node& node : reading.nodes) m_nodes.push_back(&node);
-    if (given) m_nodes.push_back(&*given);
-    m_general = given ? &*given : last_node([](const Node& node) { return node.host.name.empty(); });
+    for (const Node& node : given) m_nodes.push_back(&node);
+    m_general = given.size() == 1 ? given.data() : last_node([](const Node& node) { return node.host.name.empty(); });
   }
 
   Report report(const Strings& ignored) {
@@ -270,8 +270,8 @@ class LogJudge {
 
 }  // namespace
 
-Report explain(Reading reading, const std::optional<Node>& node, const Strings& ignored) {
-  complete_circumstances(reading, node);
+Report explain(Reading reading, const std::vector<Node>& nodes, const Strings& ignored) {
+  complete_circumstances(reading, nodes.empty() ? std::nullopt : std::optional(nodes.front()));
   if (!reading.circumstances.contains(Circumstance::several_nodes))
     std::erase_if(reading.measurements, [](const Measurement& one) { return one.needs_several_nodes; });
   // A message of libibverbs or the kernel gets the advice of the stack that the other messages are from.
@@ -280,7 +280,7 @@ Report explain(Reading reading, const std::optional<Node>& node, const Strings& 
     if (symptom.stack.empty() && of_stack != nullptr) symptom.stack = of_stack->stack;
     score(symptom, reading.circumstances);
   }
-  return LogJudge(reading, node).report(ignored);
+  return LogJudge(reading, nodes).report(ignored);
 }
 
 void add_history(const Report& history, Report& report) {

@@ -100,9 +100,38 @@ Report judge_ping(Ping& ping, const Strings& ignored) {
       trial.remark = remark_on(trial.scheme, *port);
     }
   }
+  const rules::Rule& on_speeds = rules::rule_with(&rules::Rule::check_speeds);
+  for (const Finding& finding : on_speeds.check_speeds(ping)) report.findings.push_back(signed_by(on_speeds, finding));
   conclude_ping(ping, report);
   rank(report, ignored);
   return report;
+}
+
+PairResult judge_pair(Ping ping, int round) {
+  PairResult pair{.hosts = {ping.nodes.near.host.name, ping.nodes.far.host.name}, .round = round};
+  if (!ping.lost.empty() && ping.trials.empty()) {
+    pair.why = ping.lost;
+    return pair;
+  }
+  pair.findings = judge_ping(ping, ping.nodes.near.site.ignore).findings;
+  pair.rails = filter(ping.speeds, [](const Speed& one) { return !one.ports.near.empty(); });
+  if (!pair.rails.empty()) pair.speed = std::ranges::min(pair.rails, {}, &Speed::gbps);
+  const Finding* slow = first_where(pair.findings, is_about_speed);
+  const bool has_error = contains(map_to(pair.findings, &Finding::severity), Severity::error);
+  const bool has_dead_rail = std::ranges::any_of(ping.trials, [&](const Trial& trial) {
+    return !contains(map_to(pair.rails, [](const Speed& one) { return one.ports.near; }), trial.ports.near.name());
+  });
+  pair.state = !pair.speed || has_error || has_dead_rail ? PairState::fails
+               : slow != nullptr                         ? PairState::slow
+                                                         : PairState::works;
+  if (pair.state == PairState::slow)
+    pair.why = fmt::format("{:.3g} Gb/s and {:.1f} us; {}", pair.speed->gbps, pair.speed->latency.median,
+                           slow->evidence.front().text);
+  return pair;
+}
+
+bool is_about_speed(const Finding& finding) {
+  return rule_of(finding).check_speeds != nullptr;
 }
 
 }  // namespace ibdoctor::judge

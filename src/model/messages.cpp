@@ -1,17 +1,11 @@
 #include "model/messages.hpp"
 
-#include "model/ping.hpp"
+#include "model/node_fix.hpp"
 #include "model/stored.hpp"
 #include "model/watch.hpp"
 
 namespace ibdoctor {
 
-IBDOCTOR_STORED(LinkEnd, device, port, gid, pkey, address)
-IBDOCTOR_STORED(PortPair, near, far)
-IBDOCTOR_STORED(Failure, side, stage, step, error, status)
-IBDOCTOR_STORED(Trial, ports, scheme, failure, mtu)
-IBDOCTOR_STORED(Latency, bytes, least, median, p99)
-IBDOCTOR_STORED(Speed, over, latency, gbps, link_gbps)
 IBDOCTOR_STORED(BySide<Node>, near, far)
 IBDOCTOR_STORED(Ping, nodes, trials, speeds, lost)
 
@@ -33,6 +27,9 @@ IBDOCTOR_STORED_WHOLE(NodeUse, host, addresses, ports, peers, has_ranks, spans_n
                       gaps, is_final)
 IBDOCTOR_STORED_WHOLE(WatchMessage, use, facts)
 
+IBDOCTOR_STORED_WHOLE(FixItem, id, state, severity, text, json)
+IBDOCTOR_STORED_WHOLE(NodeFix, status, items, error)
+
 template <typename Value>
 std::string to_message(const Value& value) {
   return codec::dump(codec::encode(value));
@@ -49,6 +46,8 @@ template std::string to_message(const Ping&);
 template std::string to_message(const NodeTraffic&);
 template std::string to_message(const NodeHistory&);
 template std::string to_message(const WatchMessage&);
+template std::string to_message(const NodeFix&);
+template NodeFix from_message(std::string_view);
 template Ping from_message(std::string_view);
 template NodeTraffic from_message(std::string_view);
 template NodeHistory from_message(std::string_view);

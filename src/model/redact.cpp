@@ -147,6 +147,23 @@ RE2 any_word_of(const std::set<std::string>& words) {
 
 }  // namespace
 
+std::string redacted_host(const std::string& host, const std::string& key) {
+  Node node{.host = {.name = host}, .site = {.redact_key = key}};
+  redact(node);
+  return node.host.name;
+}
+
+void redact(SavedPing& ping, const std::string& key) {
+  for (const Side side : k_sides) {
+    ping.hosts[side] = redacted_host(ping.hosts[side], key);
+    for (Trial& trial : ping.trials) trial.ports[side].address = hidden_addresses(trial.ports[side].address, key);
+  }
+  for (Trial& trial : ping.trials) {
+    if (trial.failure) trial.failure->step = hidden_addresses(trial.failure->step, key);
+  }
+  if (!ping.lost.empty()) ping.lost = k_redacted_reason;
+}
+
 void redact(Node& node) {
   // A subnet prefix by itself looks like a GUID.
   if (const auto network = subnet_named(node.site.fabric); network && !has(node.site.fabric, "/"))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/node.hpp"
+#include "model/saved_ping.hpp"
 
 namespace ibdoctor {
 
@@ -8,5 +8,10 @@ namespace ibdoctor {
 // and across many, and addresses stay in one subnet, so the findings are the same.
 // With the site's `redact_key`, the hashes cannot be computed by someone who lacks it.
 void redact(Node& node);
+void redact(SavedPing& ping, const std::string& key);
+std::string redacted_host(const std::string& host, const std::string& key);
+
+// In the place of a launcher's complaint, which may name anything.
+inline constexpr const char* k_redacted_reason = "the reason is left out by --redact";
 
 }  // namespace ibdoctor

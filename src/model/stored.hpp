@@ -2,7 +2,7 @@
 
 #include "model/decode.hpp"
 #include "model/history.hpp"
-#include "model/node.hpp"
+#include "model/saved_ping.hpp"
 
 namespace ibdoctor {
 
@@ -76,6 +76,17 @@ void for_members(Value& node, Visit visit) {
   visit("watched_seconds", watched_seconds);
   visit("site", node.site);
 }
+
+IBDOCTOR_STORED(BySide<std::string>, near, far)
+IBDOCTOR_STORED(LinkEnd, device, port, gid, pkey, address)
+IBDOCTOR_STORED(PortPair, near, far)
+IBDOCTOR_STORED(Failure, side, stage, step, error, status)
+IBDOCTOR_STORED(Trial, ports, scheme, failure, mtu)
+IBDOCTOR_STORED(Latency, bytes, least, median, p99)
+IBDOCTOR_STORED(Speed, over, latency, gbps, link_gbps, ports)
+using RisesBySide = BySide<std::map<std::string, Counters>>;
+IBDOCTOR_STORED(RisesBySide, near, far)
+IBDOCTOR_STORED_WHOLE(SavedPing, schema, hosts, round, trials, speeds, lost, rises)
 
 IBDOCTOR_STORED_WHOLE(PortSample, name, state, counters)
 IBDOCTOR_STORED_WHOLE(Blame, id, summary, setting)

@@ -10,9 +10,9 @@
 namespace ibdoctor::ports {
 namespace {
 
-Ports candidates(const Node& node, const std::string& wish, bool all) {
+Ports candidates(const Node& node, const std::string& wish, const PortWishes& wishes) {
   const Survey survey(node);
-  if (wish.empty() && !all) return survey.best;
+  if (wish.empty() && !wishes.all) return wishes.every_rail && survey.has_rail_set ? survey.usable : survey.best;
   const Ports ports = filter(survey.all, [&](PortRef port) {
     return wish.empty() ? survey.role(port) != PortRole::management
                         : is_one_of(wish, {port.name(), port.adapter->name});
@@ -35,6 +35,43 @@ LinkEnd end_at(const Node& node, PortRef port, std::optional<int> wished_gid, in
           gid_is_address      ? gid->address().text()
           : addresses.empty() ? ""
                               : std::string(cut(addresses[0], "/").first)};
+}
+
+// An IPv6 network is taken to have the usual 64 bits.
+bool is_in_subnet_of(const Host& host, PortRef port, const Gid& own, const Gid& other) {
+  Address network = own.address();
+  network.prefix_bits = 64;
+  if (!network.is_ipv4()) return network.covers(other.address());
+  return std::ranges::any_of(addresses_of(host, *port.port).value_or(Strings{}), [&](const std::string& text) {
+    const auto subnet = Address::parse(text);
+    return subnet && subnet->text() == own.address().text() && subnet->covers(other.address());
+  });
+}
+
+// Nothing if each end's best GID will do. Two GIDs must have the same RoCE version and address family, and are best in
+// one subnet.
+BySide<std::optional<int>> matching_gids(const BySide<Node>& nodes, const BySide<PortRef>& pair) {
+  const BySide<const Gid*> best{best_gid(nodes.near.site, *pair.near.port), best_gid(nodes.far.site, *pair.far.port)};
+  if (!is_roce(pair.near) || !is_roce(pair.far) || best.near == nullptr || best.far == nullptr) return {};
+  const auto fit = [&](const Gid& near, const Gid& far) {
+    const bool is_alike = near.roce_version == far.roce_version &&
+                          near.address().is_ipv4() == far.address().is_ipv4() &&
+                          near.address().is_link_local() == far.address().is_link_local();
+    return std::tuple(is_alike, is_alike && !near.address().is_link_local(),
+                      is_alike && is_in_subnet_of(nodes.near.host, pair.near, near, far));
+  };
+  BySide<const Gid*> chosen = best;
+  for (const Gid& near : *pair.near->gids) {
+    for (const Gid& far : *pair.far->gids) {
+      if (std::pair(fit(near, far), near.roce_version) >
+          std::pair(fit(*chosen.near, *chosen.far), chosen.near->roce_version))
+        chosen = {&near, &far};
+    }
+  }
+  // A site that names its subnet has made the choice.
+  const bool is_chosen = Address::parse(nodes.near.site.fabric) && std::get<0>(fit(*best.near, *best.far));
+  if (is_chosen || fit(*chosen.near, *chosen.far) == fit(*best.near, *best.far)) return {};
+  return {chosen.near->index, chosen.far->index};
 }
 
 // Where each rail has a subnet of its own, one more pair shows whether there is a route between them.
@@ -81,8 +118,8 @@ std::optional<BySide<int>> common_partition(const BySide<PortRef>& ports) {
 }
 
 std::vector<PortPair> pair_ports(const BySide<Node>& nodes, const PortWishes& wishes) {
-  const BySide<Ports> ports{candidates(nodes.near, wishes.port.near, wishes.all),
-                            candidates(nodes.far, wishes.port.far, wishes.all)};
+  const BySide<Ports> ports{candidates(nodes.near, wishes.port.near, wishes),
+                            candidates(nodes.far, wishes.port.far, wishes)};
   std::vector<BySide<PortRef>> all;
   for (const PortRef near : ports.near) {
     for (const PortRef far : ports.far) all.push_back({near, far});
@@ -97,7 +134,14 @@ std::vector<PortPair> pair_ports(const BySide<Node>& nodes, const PortWishes& wi
   BySide<Ports> paired;
   for (const BySide<PortRef>& pair : all) {
     const bool adds_a_port = !contains(paired.near, pair.near) || !contains(paired.far, pair.far);
-    if (!chosen.empty() && !(wishes.all && adds_a_port && network_of(pair.near) == network_of(pair.far))) continue;
+    // A rail whose counterpart is down must not be tried against another rail, which it may be unable to reach.
+    const auto shared = share_a_subnet(nodes.near.host, nodes.far.host, pair);
+    const bool is_a_rail =
+        wishes.every_rail && !contains(paired.near, pair.near) && !contains(paired.far, pair.far) &&
+        (pair.near.name() == pair.far.name() || (shared == true && pair.near->link == Link::ethernet));
+    if (!chosen.empty() &&
+        !((is_a_rail || (wishes.all && adds_a_port)) && network_of(pair.near) == network_of(pair.far)))
+      continue;
     chosen.push_back(pair);
     for (const Side side : k_sides) paired[side].push_back(pair[side]);
   }
@@ -106,7 +150,8 @@ std::vector<PortPair> pair_ports(const BySide<Node>& nodes, const PortWishes& wi
   return map_to(chosen, [&](const BySide<PortRef>& pair) {
     const BySide<int> pkeys = common_partition(pair).value_or(BySide<int>{});
     PortPair ends;
-    for (const Side side : k_sides) ends[side] = end_at(nodes[side], pair[side], wishes.gid[side], pkeys[side]);
+    const auto gids = wishes.gid.near || wishes.gid.far ? wishes.gid : matching_gids(nodes, pair);
+    for (const Side side : k_sides) ends[side] = end_at(nodes[side], pair[side], gids[side], pkeys[side]);
     return ends;
   });
 }

@@ -8,6 +8,7 @@ struct PortWishes {
   BySide<std::string> port{};  // "mlx5_0:1" or "mlx5_0"
   BySide<std::optional<int>> gid{};
   bool all = false;
+  bool every_rail = false;  // each with its counterpart, and no other port
 };
 
 // The ports between which to ping: by default one pair, of those that `run` would take. Empty if a node has no usable

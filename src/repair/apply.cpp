@@ -34,8 +34,8 @@ Journal enter_in_journal(const sys::Editor& editor, sys::Tree& tree, const Repai
   const Strings own_folders = missing_folders(tree, journal_place(tree));
   append(journal.folders, own_folders);
   for (const Repair& repair : repairs) {
-    append(journal.files, repair.files);
-    append(journal.modes, repair.modes);
+    for (const FileChange& file : repair.files) journal.files.emplace_back(file).rule = repair.finding.id;
+    for (const ModeChange& mode : repair.modes) journal.modes.emplace_back(mode).rule = repair.finding.id;
     for (const FileChange& file : repair.files) append(journal.folders, file.new_folders);
   }
   try {
@@ -220,26 +220,34 @@ Repairs resume(const sys::Editor& editor, sys::Tree& tree, const Strings& only) 
   return repairs;
 }
 
-Undone undo(const sys::Editor& editor, sys::Tree& tree) {
+Undone undo(const sys::Editor& editor, sys::Tree& tree, const Strings& only) {
   Journal journal = load_journal(tree);
   const std::string place = journal_place(tree);
   editor.remove_draft(place);
+  const auto is_wanted = [&](const auto& change) { return only.empty() || contains(only, change.rule); };
+  const Journal wanted{filter(journal.files, is_wanted), filter(journal.modes, is_wanted)};
   Undone undone;
-  undo_files(editor, tree, journal, undone);
-  undo_modes(editor, tree, journal, undone);
+  undo_files(editor, tree, wanted, undone);
+  undo_modes(editor, tree, wanted, undone);
   remove_empty_folders(editor, journal.folders);
-  undone.remarks = remarks_after_undo(tree, journal);
+  undone.remarks = remarks_after_undo(tree, wanted);
+  if (!only.empty() && (contains(map_to(journal.files, &FileChange::rule), "") ||
+                        contains(map_to(journal.modes, &ModeChange::rule), "")))
+    undone.remarks.emplace_back(
+        "An earlier release made some changes without noting their rule. Only a whole --undo takes those back.");
 
-  std::erase_if(journal.files, [&](const FileChange& file) { return !contains(undone.kept, file.path); });
-  journal.modes.clear();
-  journal.unfinished.clear();
-  if (journal.files.empty()) {
+  std::erase_if(journal.files,
+                [&](const FileChange& file) { return is_wanted(file) && !contains(undone.kept, file.path); });
+  std::erase_if(journal.modes, is_wanted);
+  std::erase_if(journal.unfinished, [&](const Unfinished& record) { return is_chosen(record, only); });
+  if (journal.files.empty() && journal.modes.empty()) {
     editor.remove(place);
     journal.folders.push_back(parent_of(place));
     remove_empty_folders(editor, journal.folders);
   } else {
     editor.restore(place, to_text(journal));
-    undone.remarks.push_back(fmt::format("{} still holds what those files were. Delete it to forget them.", place));
+    if (!undone.kept.empty())
+      undone.remarks.push_back(fmt::format("{} still holds what those files were. Delete it to forget them.", place));
   }
   return undone;
 }

@@ -18,7 +18,7 @@ Repairs unfinished(sys::Tree& tree, const Strings& only);
 // Carries those out, and returns them as `apply` would leave them.
 Repairs resume(const sys::Editor& editor, sys::Tree& tree, const Strings& only);
 
-// Takes back all that the journal holds, however far `apply` or an earlier `undo` came.
-Undone undo(const sys::Editor& editor, sys::Tree& tree);
+// Takes back what the journal holds of the rules in `only`, or all, however far `apply` or an earlier `undo` came.
+Undone undo(const sys::Editor& editor, sys::Tree& tree, const Strings& only);
 
 }  // namespace ibdoctor::repair

@@ -5,8 +5,8 @@
 namespace ibdoctor {
 
 // These member names are the stored format: add to them, and never rename or remove one.
-IBDOCTOR_STORED(FileChange, path, before, after, mode)
-IBDOCTOR_STORED(ModeChange, path, before, after)
+IBDOCTOR_STORED(FileChange, path, before, after, mode, rule)
+IBDOCTOR_STORED(ModeChange, path, before, after, rule)
 IBDOCTOR_STORED(Unfinished, id, summary, files, modes, commands)
 IBDOCTOR_STORED(Journal, files, modes, folders, unfinished)
 

@@ -185,9 +185,13 @@ Json group_json(const NodeGroup& group) {
 }
 
 Json pair_json(const PairResult& pair) {
-  return {{"near", pair.hosts.near}, {"far", pair.hosts.far},
-          {"round", pair.round},     {"state", name_of(pair.state)},
-          {"why", pair.why},         {"speed", pair.speed ? speed_json(*pair.speed) : Json()}};
+  return {{"near", pair.hosts.near},
+          {"far", pair.hosts.far},
+          {"round", pair.round},
+          {"state", name_of(pair.state)},
+          {"why", pair.why},
+          {"speed", pair.speed ? speed_json(*pair.speed) : Json()},
+          {"rails", map_to(pair.rails, speed_json)}};
 }
 
 Json change_json(const Change& change) {
@@ -343,6 +347,39 @@ std::string as_json(const Comparison& comparison) {
 std::string as_json(const Repairs& repairs, const Report& report) {
   Json json{{"repairs", map_to(repairs, repair_json)}};
   json.update(report_json(report));
+  return document(json);
+}
+
+std::string as_json(const Repair& repair) {
+  Json json = repair_json(repair);
+  json["finding"] = finding_json(repair.finding);
+  return json.dump(-1, ' ', true, Json::error_handler_t::replace);
+}
+
+std::string as_json(const ClusterFix& fix) {
+  Json json = report_json(fix.report);
+  Json& repairs = json["repairs"] = Json::array();
+  Json findings = Json::array();
+  for (const auto& [item, hosts] : fix.items) {
+    // A node's answer is only data, and may be nested without end.
+    const auto is_shallow = [](int depth, Json::parse_event_t /*event*/, const Json& /*value*/) { return depth < 16; };
+    Json one = Json::parse(item.json, is_shallow, false);
+    if (!one.is_object()) continue;
+    if (one["finding"].is_object() && item.state != RepairState::cleared)
+      findings.emplace_back(one["finding"])
+          .update({{"hosts", fold_hosts(hosts)}, {"severity", name_of(item.severity)}});
+    one.erase("finding");
+    one.erase("schema");
+    one["hosts"] = fold_hosts(hosts);
+    repairs.push_back(one);
+  }
+  json["findings"] = findings;
+  json["tried_first"] = fold_hosts(fix.tried_first);
+  Json nodes = Json::array();
+  for (const auto& [text, hosts] : fix.outcomes) {
+    for (const std::string& host : hosts) nodes.push_back({{"host", host}, {"outcome", text}});
+  }
+  json["nodes"] = nodes;
   return document(json);
 }
 

@@ -23,6 +23,7 @@ struct CommandHelp {
   std::string description{};
   std::string footer{};
   std::vector<OptionHelp> options{};
+  std::string task{};  // under which --help lists it
 };
 
 struct Manual {
@@ -30,6 +31,10 @@ struct Manual {
   std::vector<CommandHelp> commands{};
   std::vector<RulePage> rules{};
 };
+
+// For --help.
+std::string help_text(const Manual& manual);
+std::string help_text(const CommandHelp& command);
 
 std::string man_overview(const Manual& manual);
 std::string man_page(const CommandHelp& command);

@@ -7,6 +7,8 @@
 namespace ibdoctor::report {
 namespace {
 
+constexpr double k_bytes_per_gigabit = 125e6;
+
 // "|" would start the performance data.
 std::string nagios_text(std::string_view text) {
   std::string safe = printable(text);
@@ -55,7 +57,6 @@ std::string as_nagios_failure(std::string_view cause) {
 }
 
 std::string as_prometheus(const Report& report) {
-  constexpr double k_bytes_per_gigabit = 125e6;
   Samples verdicts;
   for (const std::string& name : all_names<Transport>())
     verdicts[label("transport", name)] = name == name_of(report.verdict.transport) ? 1 : 0;
@@ -107,6 +108,39 @@ std::string as_prometheus(const Host& host) {
                traffic[Sign::packets_received]) +
          total("port_events_total", "The port's other counters, each with what its rise means.", events) +
          (stuck.empty() ? "" : gauge("port_saturated", "1 for a counter that is stuck at its maximum.", stuck));
+}
+
+std::string as_prometheus(const ClusterReport& cluster) {
+  Samples states;
+  for (const std::string& name : all_names<NodeState>()) states[label("state", name)] = 0;
+  Samples bad;
+  Samples findings;
+  for (const NodeRow& node : cluster.nodes) {
+    ++states[label("state", name_of(node.state))];
+    bad[label("node", node.host)] = 0;
+    for (const size_t index : node.findings) {
+      const Finding& finding = cluster.report.findings[index];
+      ++findings[join({label("node", node.host), label("id", finding.id), label("severity", name_of(finding.severity))},
+                      ",")];
+    }
+  }
+  for (const std::string& host : cluster.bad) bad[label("node", host)] = 1;
+  Samples rates;
+  Samples latencies;
+  for (const PairResult& pair : cluster.pairs) {
+    for (const Speed& speed : pair.rails) {
+      const std::string labels =
+          join({label("near", pair.hosts.near), label("far", pair.hosts.far), label("port", speed.ports.near)}, ",");
+      rates[labels] = speed.gbps * k_bytes_per_gigabit;
+      latencies[labels] = speed.latency.median / 1e6;
+    }
+  }
+  return gauge("cluster_nodes", "The number of nodes in each state.", states) +
+         gauge("cluster_node_bad", "1 for a node that jobs should be kept off.", bad) +
+         gauge("cluster_finding", "The number of a node's warnings and errors of each rule.", findings) +
+         (rates.empty() ? ""
+                        : gauge("cluster_ping_bytes_per_second", "The bandwidth between two nodes.", rates) +
+                              gauge("cluster_ping_latency_seconds", "Half their round trip.", latencies));
 }
 
 // Its names differ from those of `check`, since one collector may get both.

@@ -13,6 +13,7 @@ std::string as_nagios_failure(std::string_view cause);
 std::string as_prometheus(const Report& report);
 std::string as_prometheus(const Host& host);  // its ports' counters
 
+std::string as_prometheus(const ClusterReport& cluster);
 std::string as_prometheus(const FabricReport& fabric);
 
 // One short line that is safe between quotes, since NHC passes it through `eval`.

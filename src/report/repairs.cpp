@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "model/node_set.hpp"
 #include "report/blocks.hpp"
 #include "report/steps.hpp"
 
@@ -40,6 +41,8 @@ Strings steps_left(const Repair& repair) {
   return lines;
 }
 
+}  // namespace
+
 std::string repair_text(const Repair& repair, Colour colour) {
   const Finding& finding = repair.finding;
   const bool cleared = repair.state == RepairState::cleared;
@@ -60,7 +63,19 @@ std::string repair_text(const Repair& repair, Colour colour) {
   return text + labelled(by_hand ? "fix:" : "then:", steps_left(repair));
 }
 
-}  // namespace
+std::string as_text(const ClusterFix& fix, Colour colour) {
+  Strings blocks = around("", fix.report, colour);
+  for (const auto& [item, hosts] : fix.items) {
+    Strings lines = map_to(lines_of(item.text), printable);
+    lines.insert(lines.begin() + (lines.empty() || item.id.empty() ? 0 : 1),
+                 std::string(trim(labelled("on:", {fold_hosts(hosts)}), "\n")));
+    blocks.push_back(join(lines, "\n") + "\n");
+  }
+  std::vector<Strings> rows{{"NODES", "OUTCOME"}};
+  for (const auto& [text, hosts] : fix.outcomes) rows.push_back({fold_hosts(hosts), text});
+  blocks.push_back(as_table(rows, "  "));
+  return concluded(blocks, fix.report, colour);
+}
 
 Strings diff_lines(const FileChange& change) {
   constexpr size_t k_context = 2;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/repair.hpp"
+#include "model/node_fix.hpp"
 #include "report/text.hpp"
 
 namespace ibdoctor::report {
@@ -10,5 +10,8 @@ Strings diff_lines(const FileChange& change);
 
 std::string as_text(const Repairs& repairs, const Report& report, Colour colour);
 std::string as_text(const Undone& undone);
+
+std::string repair_text(const Repair& repair, Colour colour);
+std::string as_text(const ClusterFix& fix, Colour colour);
 
 }  // namespace ibdoctor::report

@@ -15,6 +15,13 @@ void set_soft_memlock(std::uint64_t bytes) {
   setrlimit(RLIMIT_MEMLOCK, &limit);
 }
 
+void allow_many_files() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
 int become(Strings command) {
   std::vector<char*> arguments(command.size() + 1);
   std::ranges::transform(command, arguments.begin(), [](std::string& word) { return word.data(); });

@@ -13,6 +13,7 @@
 #include <fmt/ranges.h>
 
 #include "util/error.hpp"
+#include "util/text.hpp"
 
 namespace ibdoctor::sys {
 namespace {
@@ -83,6 +84,20 @@ void Socket::receive(std::span<char> bytes, Deadline deadline) const {
   }
 }
 
+void Socket::send_text(std::string_view text, Deadline deadline) const {
+  send(fmt::format("{:08x}{}", text.size(), text), deadline);
+}
+
+std::string Socket::receive_text(size_t limit, Deadline deadline) const {
+  std::string text(8, '\0');
+  receive(text, deadline);
+  const auto size = leading_number(text, 16);
+  if (!size || *size > limit) throw Error("it sent something that is not this version's protocol");
+  text.assign(*size, '\0');
+  receive(text, deadline);
+  return text;
+}
+
 std::optional<char> Socket::peek() const {
   char next = 0;
   return moved(recv(descriptor(), &next, 1, MSG_PEEK)) == 1 ? std::optional(next) : std::nullopt;
@@ -103,15 +118,20 @@ int Listener::port() const {
 }
 
 Socket Listener::accept(std::string_view token, Deadline deadline) const {
+  return accept(token, deadline, -1);
+}
+
+Socket Listener::accept(std::string_view token, Deadline deadline, int tether) const {
   struct Stranger {
     Descriptor socket;
     std::string said{};
   };
   std::deque<Stranger> strangers;
   while (Clock::now() < deadline) {
-    std::vector<pollfd> watched{{m_descriptor.get(), POLLIN, 0}};
+    std::vector<pollfd> watched{{tether, 0, 0}, {m_descriptor.get(), POLLIN, 0}};
     for (const Stranger& stranger : strangers) watched.push_back({stranger.socket.get(), POLLIN, 0});
     wait_for_any(watched, deadline);
+    if (watched.front().revents != 0) break;
     for (Stranger& stranger : strangers) {
       std::string more(token.size() - stranger.said.size(), '\0');
       const ssize_t count = recv(stranger.socket.get(), more.data(), more.size(), 0);

@@ -17,6 +17,10 @@ class Socket {
   void send(std::string_view bytes, Deadline deadline) const;
   void receive(std::span<char> bytes, Deadline deadline) const;
 
+  // A text with its length before it.
+  void send_text(std::string_view text, Deadline deadline) const;
+  std::string receive_text(size_t limit, Deadline deadline) const;
+
   // The next byte, if one has come, which stays to be received.
   std::optional<char> peek() const;
 
@@ -33,6 +37,8 @@ class Listener {
 
   // The first peer whose first bytes are the token. Others are dropped, and cannot hold it up.
   Socket accept(std::string_view token, Deadline deadline) const;
+  // The same, but it also gives up once `tether` is closed at its other end.
+  Socket accept(std::string_view token, Deadline deadline, int tether) const;
 
  private:
   Descriptor m_descriptor;

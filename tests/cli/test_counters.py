@@ -33,6 +33,8 @@ def between(node, before, after, change=lambda node: node):
         (dict(local_ack_timeout_err=80, port_xmit_packets=10**6), None),
         (dict(completer_retry_err=9, sent_pkts=800, rcvd_pkts=800), "port-errors"),
         (dict(completer_retry_err=9, sent_pkts=9), None),
+        (dict(completer_retry_err=5, duplicate_request=5, sent_pkts=525, rcvd_pkts=525), None),
+        (dict(completer_retry_err=40, duplicate_request=40, sent_pkts=525, rcvd_pkts=525), "port-errors"),
         (dict(local_ack_timeout_err=16, req_cqe_error=2, port_rcv_packets=900), None),
         (dict(seq_err_naks_rcvd=900, tx_pkts=10**6), "port-errors"),
         (dict(tcpRetransSegs=900, ip4OutPkts=10**6), "port-errors"),

@@ -7,9 +7,10 @@ import select
 import subprocess
 
 import pytest
+import samples
 from tool import PROJECT, run
 
-COMMANDS = re.findall(r"(?m)^  ([a-z]+)  ", run("--help").stdout.partition("Subcommands:")[2].partition("Examples")[0])
+COMMANDS = re.findall(r"(?m)^  ([a-z]+)  ", run("--help").stdout.partition("Examples")[0])
 
 
 def completed_by_bash(*words):
@@ -67,6 +68,11 @@ def test_zsh_completes(tmp_path, typed, result):
 
 def test_the_rule_reference_is_current():
     assert run("manual", "rules").stdout == (PROJECT / "docs/rules.md").read_text(), "run: make format"
+
+
+@pytest.mark.parametrize("page", samples.PAGES, ids=lambda page: page.name)
+def test_the_sample_output_is_what_the_commands_print(page):
+    assert samples.refreshed(page) == page.read_text(), "run: make format"
 
 
 def test_links_in_the_docs_lead_somewhere():

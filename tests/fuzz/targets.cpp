@@ -78,7 +78,7 @@ void fuzz_log(const std::string& input) {
   scanner.feed(std::string_view(input).substr(0, input.size() / 2));
   scanner.feed(std::string_view(input).substr(input.size() / 2));
   scanner.end_file();
-  render(judge::explain(scanner.reading(), std::nullopt));
+  render(judge::explain(scanner.reading(), {}));
 }
 
 void fuzz_parameters(const std::string& input) {

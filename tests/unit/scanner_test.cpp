@@ -25,7 +25,7 @@ Reading scan(std::string_view text, size_t piece = 1 << 16) {
 }
 
 Strings verdicts(const Reading& reading) {
-  return map_to(judge::explain(reading, std::nullopt).findings, [](const Finding& finding) {
+  return map_to(judge::explain(reading, {}).findings, [](const Finding& finding) {
     return join({finding.id, name_of(finding.severity), name_of(finding.confidence), fold_hosts(finding.hosts),
                  finding.summary});
   });
@@ -90,7 +90,7 @@ RC_GTEST_PROP(Scanner, FindingsSurviveInterleavedRanks, ()) {
     ++next.at(rank);
   }
   const auto causes = [](const std::string& log) {
-    return map_to(judge::explain(scan(log), std::nullopt).findings, &Finding::id);
+    return map_to(judge::explain(scan(log), {}).findings, &Finding::id);
   };
   RC_ASSERT(causes(alone) == causes(join(lines, "\n")));
   RC_ASSERT(causes(mixed) == causes(alone));

@@ -18,6 +18,7 @@ usually a cable, a dirty connector or the switch port.
 A port is compared with the `rate` of the site file, and else with its siblings: the active ports of the same link
 layer on the same model of card. Another model, such as a storage or management card, may be slower by design. A lone
 InfiniBand link of one lane is only a note, and so is a slower Ethernet sibling, which may serve another network.
+In `cluster`, such a note becomes a warning if most nodes of that kind have a faster link.
 
 `fabric` compares a cable with those between the same two models, and for a host's cable, of hosts with a like name. An old
 adapter at its own speed is no fault. It is only a note if over a fifth of them are as slow, or all at one switch, or all

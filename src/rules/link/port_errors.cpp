@@ -22,6 +22,7 @@ Counters that rise are a warning. They are read twice by `check --interval`, `ps
 | Link recoveries | at all | this cable or port |
 | Packets out of sequence, with those sent again | at least 5, and one in 10,000 packets | some link on the way |
 | Only packets sent again after a timeout | at least 5, and one in 1,000 packets, while the peer keeps answering | some link on the way, or a peer that stalls |
+| The same, and as many packets arrive twice | at least 20, and one in 100 packets, since a busy node causes a few | the same |
 
 An application's own mistakes, such as sending to a peer that has posted no buffer, are left out.
 
@@ -56,6 +57,15 @@ bool peer_keeps_answering(const Growth& growth) {
           growth.of(Sign::packets_received) >= k_least_packets_per_timeout * growth.of(Sign::resend));
 }
 
+// A packet that arrives twice was late, and not lost. A busy node causes a few of those.
+bool is_only_late(const Growth& growth) {
+  constexpr std::uint64_t k_least_late_packets = 20;
+  constexpr std::uint64_t k_packets_per_tolerated_delay = 100;
+  const std::uint64_t resent = growth.of(Sign::resend);
+  return growth.of(Sign::duplicate) >= resent &&
+         resent < std::max(k_least_late_packets, growth.packets() / k_packets_per_tolerated_delay);
+}
+
 std::optional<Finding> loss_in(const Growth& growth) {
   const bool is_proven = growth.of(Sign::loss) > 0;
   const std::uint64_t lost = growth.of(Sign::loss) + growth.of(Sign::resend);
@@ -63,7 +73,7 @@ std::optional<Finding> loss_in(const Growth& growth) {
       growth.packets() / (is_proven ? k_packets_per_tolerated_loss : k_packets_per_tolerated_timeout);
   // A link that is down loses all packets, which is another finding.
   if (lost < std::max(k_least_lost_packets, tolerated) || growth.link_drops() > 0) return std::nullopt;
-  if (!is_proven && !peer_keeps_answering(growth)) return std::nullopt;
+  if (!is_proven && (!peer_keeps_answering(growth) || is_only_late(growth))) return std::nullopt;
   return Finding{.severity = Severity::warning,
                  .confidence = is_proven ? Confidence::certain : Confidence::likely,
                  .summary = fmt::format("packets are lost on the way to or from {}", growth.port),

@@ -69,6 +69,7 @@ void try_pair(Partner& partner, const PortPair& pair, bool sweep, Ping& ping) {
       if (!std::exchange(measured, true)) {
         ping.speeds.push_back(measure_rdma(partner, *connection.queues, sweep));
         ping.speeds.back().over = fmt::format("{} - {}", pair.near.name(), pair.far.name());
+        ping.speeds.back().ports = {pair.near.name(), pair.far.name()};
         const auto rate = [&](Side side) {
           const auto port = find_port(ping.nodes[side].host, pair[side].name());
           return port ? (*port)->gbps : std::nullopt;
