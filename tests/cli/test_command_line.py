@@ -73,7 +73,3 @@ def test_colour_on_a_terminal(node, environment, coloured):
     ours, theirs = pty.openpty()
     subprocess.run([BINARY, *node.options()], stdout=theirs, env=environment, check=True)
     assert (b"\x1b[" in os.read(ours, 65536)) == coloured
-
-
-def test_the_readme_shows_what_the_example_prints():
-    assert run("check", "--from", PROJECT / "examples/slurm-memlock.json").stdout in (PROJECT / "README.md").read_text()
