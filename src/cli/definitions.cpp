@@ -28,6 +28,8 @@ void define_explain(Commands& all) {
       ->type_name("");
   command.add_flag("--verbose", all.options.verbose, "Show every finding in full");
   all.add_sources(command);
+  command.get_option("--from")->type_name("PATH")->description(
+      "Use the facts of a snapshot, or each host's own from a folder of them");
   command.add_flag("--here", all.options.here, "Settle an ambiguous log with this node's facts")
       ->excludes("--root", "--from");
   all.add_job(command, "Add what the history holds of this job");
@@ -236,6 +238,7 @@ void define_diff(Commands& all) {
   all.add_launch_line(command);
   all.add_root(command);
   command.get_option("--root")->excludes("-w");
+  command.get_option("--launcher")->needs("-w");
   all.add_subject(command);
   all.add_ignore(command);
   all.add_format(command);
@@ -277,10 +280,12 @@ void define_fix(Commands& all) {
       ->type_name("")
       ->check(CLI::IsMember({"sh", "ansible"}))
       ->excludes("--apply", "--restart", "--format");
-  command.add_flag("--undo", all.options.undo, "Take back all that --apply has changed")
+  command.add_flag("--undo", all.options.undo, "Take back all that --apply has changed, or with --only a part")
       ->excludes("--apply", "--emit", "--restart");
   all.add_nodes(command, "Do it on these nodes, through clush, pdsh or ssh; one is tried before the rest");
   command.get_option("-w")->excludes("--root", "--emit");
+  // Or a forgotten -w would repair this host.
+  for (const char* name : {"--launcher", "--timeout", "--fanout"}) command.get_option(name)->needs("-w");
   all.add_framed(command);
 }
 

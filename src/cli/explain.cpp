@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "cli/common.hpp"
+#include "cli/nodes.hpp"
 #include "cli/progress.hpp"
 #include "cli/traffic.hpp"
 #include "cluster/survey.hpp"
@@ -122,8 +123,8 @@ std::vector<Node> nodes_of_log(const Reading& reading, const Options& options, S
   constexpr size_t k_most_unnamed_nodes = 256;
   std::set<std::string> hosts;
   for (const Symptom& symptom : reading.symptoms) hosts.insert(symptom.hosts.begin(), symptom.hosts.end());
-  std::vector<Node> nodes =
-      cluster::nodes_in_folder(options.from, {hosts.begin(), hosts.end()}, k_most_unnamed_nodes, remarks);
+  std::vector<Node> nodes = cluster::nodes_in_folder(options.from, {hosts.begin(), hosts.end()},
+                                                     redact_key_for(options), k_most_unnamed_nodes, remarks);
   std::ranges::for_each(nodes, adjustments(options));
   return nodes;
 }

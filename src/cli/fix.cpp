@@ -20,6 +20,7 @@ constexpr int k_most_repair_rounds = 3;
 struct Inspection {
   Report report;
   Repairs repairs;
+  Findings arisen{};  // alarms that the node did not have before the repairs
 };
 
 bool may_change_files(const Options& options) {
@@ -90,6 +91,7 @@ Inspection carry_out(const Options& options) {
   const sys::Editor editor(options.root);
   sys::Tree tree = tree_to_repair(options);
   Inspection now = inspect(options);
+  const Findings before = now.report.findings;
   Repairs done = repair::resume(editor, tree, chosen_rules(options));
   for (Repair& repair : done) repair.finding.hosts = split(now.report.host);
   if (!done.empty()) now = inspect(options);
@@ -102,6 +104,11 @@ Inspection carry_out(const Options& options) {
     now = inspect(options);
   }
   now.repairs = outcome_of(done, now.repairs);
+  now.arisen = filter(now.report.findings, [&](const Finding& finding) {
+    return finding.severity != Severity::note && std::ranges::none_of(before, [&](const Finding& old) {
+             return old.id == finding.id && old.severity >= finding.severity;
+           });
+  });
   if (std::ranges::any_of(done, &Repair::changes_files))
     now.report.remarks.emplace_back("'ibdoctor fix --undo' takes the changes back.");
   return now;
@@ -137,7 +144,7 @@ void require_rights(const Options& options) {
 
 // Its report has the findings that remain.
 Inspection plan_or_apply(const Options& options) {
-  auto [report, repairs] = options.apply ? carry_out(options) : inspect(options);
+  auto [report, repairs, arisen] = options.apply ? carry_out(options) : inspect(options);
   report.findings.clear();
   for (Repair& repair : repairs) {
     Severity& severity = repair.finding.severity;
@@ -145,7 +152,7 @@ Inspection plan_or_apply(const Options& options) {
     if (repair.state != RepairState::cleared) report.findings.push_back(repair.finding);
   }
   report.conclusion = conclusion_on(repairs, options);
-  return {report, repairs};
+  return {report, repairs, arisen};
 }
 
 // For `fix -w`, on each node.
@@ -154,18 +161,25 @@ NodeFix own_part(const Options& options) try {
   if (options.undo) {
     const Undone undone = take_back(options);
     const bool is_blank = undone.restored.empty() && undone.kept.empty() && undone.remarks.empty();
-    const FixItem item{"",
-                       undone.kept.empty() ? RepairState::cleared : RepairState::failed,
-                       {},
-                       report::as_text(undone),
-                       report::as_json(undone)};
+    const RepairState state = !undone.kept.empty()      ? RepairState::failed
+                              : undone.restored.empty() ? RepairState::manual
+                                                        : RepairState::cleared;
+    const FixItem item{"", state, {}, report::as_text(undone), report::as_json(undone)};
     return {undone.kept.empty() ? 0 : 1, is_blank ? std::vector<FixItem>{} : std::vector{item}};
   }
-  const auto [report, repairs] = plan_or_apply(options);
-  return {status_of(report), map_to(repairs, [](const Repair& one) {
-            return FixItem{one.finding.id, one.state, one.finding.severity,
-                           report::repair_text(one, report::Colour::off), report::as_json(one)};
-          })};
+  const auto [report, repairs, arisen] = plan_or_apply(options);
+  NodeFix fix{status_of(report), map_to(repairs, [](const Repair& one) {
+                return FixItem{one.finding.id, one.state, one.finding.severity,
+                               report::repair_text(one, report::Colour::off), report::as_json(one)};
+              })};
+  // The repairs alone would not show harm that --only hides, or that has no repair.
+  Strings ids;
+  for (const Finding& finding : arisen) {
+    add_once(ids, finding.id);
+    fix.status = std::max(fix.status, static_cast<int>(finding.severity));
+  }
+  if (!ids.empty()) fix.error = "new since the repair: " + join(ids);
+  return fix;
 } catch (const Error& error) {
   return {k_could_not_run, {}, error.what()};
 }
@@ -187,7 +201,7 @@ int fix(const Options& options) {
     print(options.format == "json" ? report::as_json(undone) : report::as_text(undone));
     return undone.kept.empty() ? 0 : 1;
   }
-  const auto [report, repairs] = plan_or_apply(options);
+  const auto [report, repairs, arisen] = plan_or_apply(options);
   if (!options.emit.empty()) {
     const std::string root = options.root.empty() ? "" : std::filesystem::canonical(options.root).string();
     print(options.emit == "sh" ? report::as_shell_script(repairs, root) : report::as_playbook(repairs, root));

@@ -1,3 +1,4 @@
+#include <filesystem>
 #include <set>
 
 #include "cli/nodes.hpp"
@@ -23,7 +24,7 @@ Strings fix_arguments(const Options& options, const char* action) {
   if (options.restart) arguments.emplace_back("--restart");
   if (!options.only.empty()) append(arguments, {"--only", join(options.only, ",")});
   if (!options.ignore.empty()) append(arguments, {"--ignore", join(options.ignore, ",")});
-  if (!options.config.empty()) append(arguments, {"--config", options.config});
+  if (!options.config.empty()) append(arguments, {"--config", std::filesystem::absolute(options.config).string()});
   append(arguments, subject_arguments(options));
   return arguments;
 }
@@ -35,8 +36,9 @@ void run_fix(Options options, const Strings& hosts, const char* action, NodeFixe
   cluster::Launcher launcher = launcher_for(options, cluster::Launcher::usual_shell());
   if (!launcher.takes_hosts()) throw Error("fix needs a launcher with {{host}} or {{hosts}}");
   const cluster::Gathered gathered = gather_from(launcher, hosts, fix_arguments(options, action), options);
+  const std::string no_answer = action != nullptr ? "no answer, so it is unknown what was changed: " : "no answer: ";
   for (const Silence& silence : gathered.silences)
-    nodes[silence.host] = {static_cast<int>(Severity::error), {}, "no answer: " + silence.why};
+    nodes[silence.host] = {static_cast<int>(Severity::error), {}, no_answer + silence.why};
   for (const auto& [host, answer] : gathered.answers) try {
       nodes[host] = from_message<NodeFix>(cluster::text_of(answer));
     } catch (const Error& error) {
@@ -44,27 +46,32 @@ void run_fix(Options options, const Strings& hosts, const char* action, NodeFixe
     }
 }
 
-std::set<std::string> rules_in(const NodeFix& node, std::initializer_list<RepairState> states) {
-  std::set<std::string> ids;
-  for (const FixItem& item : node.items) {
-    if (contains(states, item.state)) ids.insert(item.id);
-  }
-  return ids;
+bool has_any(const NodeFix& node, std::initializer_list<RepairState> states) {
+  return std::ranges::any_of(node.items, [&](const FixItem& item) { return contains(states, item.state); });
+}
+
+// Evidence differs from node to node, as in process ids, so it does not keep equal repairs apart.
+std::string essence_of(const FixItem& item) {
+  return std::string(cut(item.json, ",\"finding\":").first);
 }
 
 bool has_gone_well(const NodeFix& before, const NodeFix& after) {
   return after.error.empty() && after.status <= before.status &&
-         rules_in(after, {RepairState::failed, RepairState::ready}).empty();
+         !has_any(after, {RepairState::failed, RepairState::ready});
 }
 
-// Each rule's repair is tried on one node, and only if that has gone well on the others.
+// Each repair is tried on one node, and only if that has gone well on the others. One rule may have several, such as
+// one for each daemon, and the success of one says nothing of the next.
 void apply_with_care(const Options& options, NodeFixes& nodes, ClusterFix& fix) {
   std::set<std::string> tried;
   Strings rest;
   std::string failed_on;
   for (const std::string& host : map_to(nodes, [](const auto& entry) { return entry.first; })) {
     const NodeFix plan = nodes[host];
-    const std::set<std::string> ready = rules_in(plan, {RepairState::ready});
+    std::set<std::string> ready;
+    for (const FixItem& item : plan.items) {
+      if (item.state == RepairState::ready) ready.insert(essence_of(item));
+    }
     if (ready.empty()) continue;
     if (!failed_on.empty() || std::ranges::includes(tried, ready)) {
       rest.push_back(host);
@@ -75,31 +82,33 @@ void apply_with_care(const Options& options, NodeFixes& nodes, ClusterFix& fix) 
     tried.insert(ready.begin(), ready.end());
     if (!has_gone_well(plan, nodes[host])) failed_on = host;
   }
-  if (failed_on.empty()) run_fix(options, rest, "--apply", nodes);
-  if (!failed_on.empty() && !rest.empty()) {
-    fix.report.remarks.push_back(
-        fmt::format("The repair did not go well on {}, so nothing was changed on {}.", failed_on, fold_hosts(rest)));
+  Strings& remarks = fix.report.remarks;
+  if (!failed_on.empty()) {
+    remarks.push_back(fmt::format("The repair did not go well on {}{}.", failed_on,
+                                  rest.empty() ? "" : ", so nothing was changed on " + fold_hosts(rest)));
+    remarks.push_back(fmt::format("'ibdoctor fix -w {} --undo' takes back what was done there.", failed_on));
   } else if (!rest.empty()) {
-    fix.report.remarks.push_back(fmt::format("It was tried on {} before the others.", fold_hosts(fix.tried_first)));
+    run_fix(options, rest, "--apply", nodes);
+    remarks.push_back(fmt::format("It was tried on {} before the others.", fold_hosts(fix.tried_first)));
   }
 }
 
 std::string outcome_of(const NodeFix& node, const Options& options) {
   if (!node.error.empty()) return node.error;
   if (node.items.empty()) return options.undo ? "nothing to take back" : "nothing to repair";
-  if (options.undo) return node.status == 0 ? "taken back" : "taken back in part";
-  return join(
-      map_to(node.items, [](const FixItem& item) { return fmt::format("{} {}", item.id, name_of(item.state)); }));
+  if (options.undo && has_any(node, {RepairState::manual})) return "nothing taken back";
+  if (options.undo) return node.status == 0 ? "taken back" : "not all taken back";
+  Strings outcomes;
+  for (const FixItem& item : node.items) add_once(outcomes, fmt::format("{} {}", item.id, name_of(item.state)));
+  return join(outcomes);
 }
 
-// Evidence differs from node to node, as in process ids, so it does not keep equal repairs apart.
 void fold(const NodeFixes& nodes, const Options& options, ClusterFix& fix) {
   std::map<std::string, size_t> items;
   std::map<std::string, size_t> outcomes;
   for (const auto& [host, node] : nodes) {
     for (const FixItem& item : node.items) {
-      const auto [place, is_new] =
-          items.try_emplace(std::string(cut(item.json, ",\"finding\":").first), fix.items.size());
+      const auto [place, is_new] = items.try_emplace(essence_of(item), fix.items.size());
       (is_new ? fix.items.emplace_back(FoldedFix{item}) : fix.items[place->second]).hosts.push_back(host);
     }
     const auto [place, is_new] = outcomes.try_emplace(outcome_of(node, options), fix.outcomes.size());
@@ -118,7 +127,8 @@ std::string conclusion_on_nodes(const NodeFixes& nodes, const Options& options) 
       return std::ranges::any_of(node.items, [&](const FixItem& item) { return contains(states, item.state); });
     };
   };
-  count(options.undo ? "taken back" : "repaired", having({RepairState::cleared}));
+  count(options.undo ? "taken back" : "repaired",
+        [](const NodeFix& node) { return node.error.empty() && has_any(node, {RepairState::cleared}); });
   count("ready for --apply", having({RepairState::ready}));
   count("waiting for a restart, a login or a reboot", having({RepairState::pending}));
   count("in need of --unsafe or of work by hand", having({RepairState::unsafe, RepairState::manual}));
@@ -131,8 +141,10 @@ std::string conclusion_on_nodes(const NodeFixes& nodes, const Options& options) 
 }  // namespace
 
 int fix_nodes(const Options& options) {
+  const Strings hosts = cluster::nodes_in_set(join(options.nodes, ","));
+  if (hosts.empty()) throw Error("-w names no node");
   NodeFixes nodes(natural_less);
-  run_fix(options, cluster::nodes_in_set(join(options.nodes, ",")), options.undo ? "--undo" : nullptr, nodes);
+  run_fix(options, hosts, options.undo ? "--undo" : nullptr, nodes);
   ClusterFix fix{.report = {.context = {counted(nodes.size(), "node")}}};
   if (options.apply) apply_with_care(options, nodes, fix);
   fold(nodes, options, fix);

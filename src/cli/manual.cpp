@@ -15,6 +15,8 @@ report::OptionHelp help_of_option(const CLI::Option* option) {
   for (const std::string& name : option->get_lnames()) help.names.push_back("--" + name);
   if (help.names.empty()) {
     help.value = option->get_name();
+    help.is_required = option->get_required();
+    help.takes_many = option->get_expected_max() > 1;
   } else if (option->get_type_size_max() > 0 && option->get_expected_max() > 0) {
     help.value = help.choices.empty() ? cut(type, ":").first : join(help.choices, "|");
   }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "model/cluster.hpp"
 #include "model/saved_ping.hpp"
 
@@ -12,7 +14,8 @@ class Saver {
   // With a key, even an empty one, all is redacted. Throws an Error if the folder holds snapshots already.
   Saver(std::string folder, std::optional<std::string> redact_key);
 
-  void save(Node node) const;
+  // The node may call itself by another name than it is saved under, and its settings may name any of `hosts`.
+  void save(Node node, const std::string& own_name, const std::set<std::string>& hosts) const;
   void save(Silence silence) const;
   void save(std::vector<SavedPing> pings) const;
 

@@ -4,6 +4,7 @@
 #include "cluster/pairs.hpp"
 #include "judge/ping.hpp"
 #include "model/node_set.hpp"
+#include "model/redact.hpp"
 #include "model/snapshot.hpp"
 #include "util/error.hpp"
 #include "util/parallel.hpp"
@@ -78,15 +79,19 @@ void add_saved_pings(const std::string& path, const std::map<std::string, std::s
 
 ClusterSurvey survey_answers(const Gathered& gathered, const Saver& saver, const Adjust& adjust) {
   const Strings hosts = map_to(gathered.answers, [](const auto& entry) { return entry.first; });
+  std::set<std::string> names;
+  for (const std::string& host : hosts) names.insert(short_host(host));
+  for (const Silence& silence : gathered.silences) names.insert(short_host(silence.host));
   auto nodes = in_parallel(hosts.size(), computing_threads(), [&](size_t index) {
     const std::string& host = hosts[index];
+    std::string own_name;
     const auto read = [&] {
       Node node = from_snapshot(text_of(gathered.answers.at(host)), "its answer");
-      node.host.name = host;
+      own_name = std::exchange(node.host.name, host);
       return node;
     };
     return survey_node(host, read, [&](Node& node) {
-      saver.save(node);
+      saver.save(node, own_name, names);
       adjust(node);
     });
   });
@@ -128,10 +133,14 @@ ClusterSurvey survey_folder(const std::string& folder, const Adjust& adjust) {
   return survey;
 }
 
-std::vector<Node> nodes_in_folder(const std::string& folder, const Strings& hosts, size_t most, Strings& remarks) {
+std::vector<Node> nodes_in_folder(const std::string& folder, const Strings& hosts, const std::string& redact_key,
+                                  size_t most, Strings& remarks) {
   const Folder files = open_folder(folder);
   const std::set<std::string> wanted(hosts.begin(), hosts.end());
-  const auto is_wanted = [&](const std::string& host) { return wanted.contains(short_host(host)); };
+  std::map<std::string, std::string> names;  // the log's, by those that a snapshot may have
+  for (const std::string& host : hosts) names[redacted_host(host, redact_key)] = host;
+  for (const std::string& host : hosts) names[host] = host;
+  const auto is_wanted = [&](const std::string& host) { return names.contains(short_host(host)); };
   std::vector<Node> named;
   std::vector<Node> others;
   // A file's name need not be its host's, but where it is, the others need not be opened.
@@ -145,7 +154,7 @@ std::vector<Node> nodes_in_folder(const std::string& folder, const Strings& host
       remarks.push_back(fmt::format("{}.", error.what()));
     }
   std::set<std::string> lacking = wanted;
-  for (const Node& node : named) lacking.erase(node.host.name);
+  for (Node& node : named) lacking.erase(node.host.name = names.at(short_host(node.host.name)));
   if (!lacking.empty())
     remarks.push_back(fmt::format("{} has no snapshot of {}.", folder, fold_hosts({lacking.begin(), lacking.end()})));
   if (!wanted.empty()) return named;

@@ -14,7 +14,9 @@ judge::ClusterSurvey survey_answers(const Gathered& gathered, const Saver& saver
 
 judge::ClusterSurvey survey_folder(const std::string& folder, const Adjust& adjust);
 
-// The snapshots of these hosts. With no hosts, all of the folder, unless those are more than `most`.
-std::vector<Node> nodes_in_folder(const std::string& folder, const Strings& hosts, size_t most, Strings& remarks);
+// The snapshots of these hosts, also if they were redacted with that key. With no hosts, all of the folder, unless
+// those are more than `most`.
+std::vector<Node> nodes_in_folder(const std::string& folder, const Strings& hosts, const std::string& redact_key,
+                                  size_t most, Strings& remarks);
 
 }  // namespace ibdoctor::cluster

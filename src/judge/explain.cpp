@@ -63,6 +63,9 @@ class LogJudge {
   LogJudge(const Reading& reading, const std::vector<Node>& given) : m_reading(reading), m_nodes{&m_blank} {
     for (const Node& node : reading.nodes) m_nodes.push_back(&node);
     for (const Node& node : given) m_nodes.push_back(&node);
+    for (const Node& node : given) {
+      if (given.size() > 1) m_hosts_of_folder.insert(node.host.name);
+    }
     m_general = given.size() == 1 ? given.data() : last_node([](const Node& node) { return node.host.name.empty(); });
   }
 
@@ -183,7 +186,11 @@ class LogJudge {
       if (cause.confidence < best_confidence(symptom) && best_confidence(symptom) >= known->confidence) continue;
       if (known->count > 0) known->severity = std::max(known->severity, symptom.severity);
       add_evidence(*known, symptom);
-      append(known->hosts, symptom.hosts);
+      // A host with facts of its own is named by those, if it has the fault. Its message may be due to a peer.
+      const bool is_from_facts = known < m_findings.data() + m_places.size();
+      append(known->hosts, filter(symptom.hosts, [&](const std::string& host) {
+               return !is_from_facts || !m_hosts_of_folder.contains(host);
+             }));
       known->confidence = std::max(known->confidence, cause.confidence);
       return;
     }
@@ -256,6 +263,7 @@ class LogJudge {
   const Reading& m_reading;
   Node m_blank{.host = {.origin = Origin::paste}};  // stands for a node of which only the log is known
   std::vector<const Node*> m_nodes;
+  std::set<std::string> m_hosts_of_folder;
   const Node* m_general = nullptr;              // for messages from hosts that have no facts of their own
   std::map<const Node*, NodeInJob> m_assessed;  // only those that a message is weighed against
   Findings m_findings;

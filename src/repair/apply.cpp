@@ -235,6 +235,11 @@ Undone undo(const sys::Editor& editor, sys::Tree& tree, const Strings& only) {
                         contains(map_to(journal.modes, &ModeChange::rule), "")))
     undone.remarks.emplace_back(
         "An earlier release made some changes without noting their rule. Only a whole --undo takes those back.");
+  for (const FileChange& file : journal.files) {
+    if (!is_wanted(file) && !file.rule.empty() && contains(undone.kept, file.path))
+      add_once(undone.remarks,
+               fmt::format("The repair of {} has changed {} too. Take both back at once.", file.rule, file.path));
+  }
 
   std::erase_if(journal.files,
                 [&](const FileChange& file) { return is_wanted(file) && !contains(undone.kept, file.path); });

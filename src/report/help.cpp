@@ -26,13 +26,14 @@ std::string help_text(const CommandHelp& command) {
   std::string operands;
   std::string rows;
   for (const OptionHelp& option : command.options) {
-    if (option.names.empty()) operands += " " + option.value;
     const std::string value =
         option.names.empty() && !option.choices.empty() ? join(option.choices, "|") : option.value;
+    const std::string operand = option.takes_many ? value + "..." : value;
+    if (option.names.empty()) operands += option.is_required ? " " + operand : " [" + operand + "]";
     rows += help_row(std::string(trim(join(option.names, ",") + " " + value)), option.description, 26);
   }
-  return fmt::format("{}\n\nUsage: ibdoctor {} [OPTIONS]{}\n\n{}\n{}\n", command.description, command.name,
-                     operands.empty() ? "" : " [" + operands.substr(1) + "]", rows, command.footer);
+  return fmt::format("{}\n\nUsage: ibdoctor {} [OPTIONS]{}\n\n{}\n{}\n", command.description, command.name, operands,
+                     rows, command.footer);
 }
 
 }  // namespace ibdoctor::report

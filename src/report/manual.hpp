@@ -16,6 +16,8 @@ struct OptionHelp {
   std::string value{};  // "FILE"; empty for a flag
   std::string description{};
   Strings choices{};
+  bool is_required = false;
+  bool takes_many = false;
 };
 
 struct CommandHelp {

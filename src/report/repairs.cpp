@@ -67,9 +67,12 @@ std::string as_text(const ClusterFix& fix, Colour colour) {
   Strings blocks = around("", fix.report, colour);
   for (const auto& [item, hosts] : fix.items) {
     Strings lines = map_to(lines_of(item.text), printable);
-    lines.insert(lines.begin() + (lines.empty() || item.id.empty() ? 0 : 1),
-                 std::string(trim(labelled("on:", {fold_hosts(hosts)}), "\n")));
-    blocks.push_back(join(lines, "\n") + "\n");
+    if (item.id.empty() || lines.empty()) {
+      blocks.push_back(fmt::format("On {}:\n  {}\n", fold_hosts(hosts), join(lines, "\n  ")));
+    } else {
+      lines.emplace(lines.begin() + 1, trim(labelled("on:", {fold_hosts(hosts)}), "\n"));
+      blocks.push_back(join(lines, "\n") + "\n");
+    }
   }
   std::vector<Strings> rows{{"NODES", "OUTCOME"}};
   for (const auto& [text, hosts] : fix.outcomes) rows.push_back({fold_hosts(hosts), text});

@@ -4,6 +4,7 @@ A file in a node's tree makes it misbehave: `dead`, `frozen`, `garbage`, `busy`,
 are what sinfo shows. The output of all nodes is cut into pieces and shuffled together, behind a banner.
 """
 
+import itertools
 import os
 import random
 import re
@@ -27,7 +28,7 @@ def expand(text):
 def request():
     if NAME == "srun":
         nodes = next(word for word in WORDS if word.startswith("--nodelist="))
-        return expand(nodes.split("=")[1]), [word for word in WORDS if word == "--framed" or word[:2] != "--"]
+        return expand(nodes.split("=")[1]), list(itertools.dropwhile(lambda word: word[:2] == "--", WORDS))
     if NAME == "ssh":
         return [WORDS[-2]], shlex.split(WORDS[-1])
     if NAME in ("clush", "pdsh"):
