@@ -82,7 +82,8 @@ target_sources(core PRIVATE src/rules/catalog.cpp cmake/fmt.cpp)
 
 include(cmake/embed_signatures.cmake)
 
-add_executable(ibdoctor src/main.cpp)
+# Of a template that several units have compiled, the linker keeps the first copy, which should be a fast one.
+add_executable(ibdoctor $<TARGET_OBJECTS:model> $<TARGET_OBJECTS:logs> $<TARGET_OBJECTS:util> src/main.cpp)
 target_link_libraries(ibdoctor PRIVATE core)
 target_link_options(ibdoctor PRIVATE -static-libstdc++ -static-libgcc -Wl,--gc-sections -Wl,--as-needed)
 if(IBDOCTOR_OLD_GLIBC)

@@ -213,6 +213,7 @@ Stay start_everywhere(const Launcher& launcher, const Strings& hosts, const Stri
   std::vector<sys::Program*> programs;
   std::vector<Roll> rolls;
   std::vector<FrameReader> readers(groups.size());
+  std::vector<size_t> heard(groups.size());  // also from nodes that go by another name
   // Not in threads, since a program ends with the thread that started it.
   for (const Strings& group : groups) {
     programs.emplace_back(stay.programs.emplace_back(launcher.start(group, arguments)).get())->close_input();
@@ -225,10 +226,11 @@ Stay start_everywhere(const Launcher& launcher, const Strings& hosts, const Stri
     for (size_t index = 0; index < groups.size(); ++index) {
       while (const auto line = programs[index]->take_line()) {
         for (Packed& answer : readers[index].take(*line)) {
+          ++heard[index];
           if (rolls[index].take(std::move(answer))) deadline = sys::Clock::now() + launcher.patience();
         }
       }
-      is_done = is_done && (programs[index]->has_ended() || rolls[index].answers.size() == groups[index].size());
+      is_done = is_done && (programs[index]->has_ended() || heard[index] >= groups[index].size());
     }
     if (is_done) break;
   }

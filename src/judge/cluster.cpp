@@ -21,11 +21,21 @@ Findings findings_of_pair(const PairResult& pair) {
   return own.empty() ? Findings{signed_by(rule, rule.explain_slow_pair(pair))} : own;
 }
 
+// A fabric that is slow throughout is one finding of each rule, with the figures of its first pair.
+void add_to_slow_nodes(Finding of_pair, std::map<std::string, Finding>& by_rule) {
+  const Strings ends = std::exchange(of_pair.hosts, {});
+  of_pair.evidence.insert(of_pair.evidence.begin(),
+                          {std::exchange(of_pair.summary, "the nodes are slow with every partner that was tried")});
+  Strings& hosts = by_rule.try_emplace(of_pair.id, of_pair).first->second.hosts;
+  for (const std::string& host : ends) add_once(hosts, host);
+}
+
 // A node is blamed if it did badly with two partners and well with none. Otherwise both ends of a bad pair are.
 Findings pair_findings(const std::vector<PairResult>& results) {
   const assess::PairRecord record(results);
   Findings findings;
   std::set<std::pair<std::string, std::string>> blamed;
+  std::map<std::string, Finding> slow_throughout;
   for (const PairResult& result : results) {
     if (result.state != PairState::fails)
       append(findings, filter(result.findings, [](const Finding& one) { return one.hosts.size() == 1; }));
@@ -34,6 +44,10 @@ Findings pair_findings(const std::vector<PairResult>& results) {
     const Strings ends{result->hosts.near, result->hosts.far};
     const Strings at_fault = filter(ends, [&](const std::string& host) { return record.is_at_fault(host); });
     for (Finding finding : findings_of_pair(*result)) {
+      if (finding.hosts.size() > 1 && at_fault.size() == 2 && result->state == PairState::slow) {
+        add_to_slow_nodes(std::move(finding), slow_throughout);
+        continue;
+      }
       const bool is_one_end = finding.hosts.size() > 1 && at_fault.size() == 1;
       if (is_one_end && !blamed.emplace(at_fault.front(), finding.id).second) continue;
       if (is_one_end) {
@@ -46,6 +60,7 @@ Findings pair_findings(const std::vector<PairResult>& results) {
       findings.push_back(finding);
     }
   }
+  for (const auto& [id, finding] : slow_throughout) findings.push_back(finding);
   return findings;
 }
 

@@ -84,10 +84,12 @@ std::string pair_summary(const std::vector<PairResult>& pairs) {
   }
   const auto rates = map_to(filter(pairs, [](const PairResult& pair) { return pair.speed.has_value(); }),
                             [](const PairResult& pair) { return pair.speed->gbps; });
-  return fmt::format(
-      "{} in {}: {}{}", counted(pairs.size(), "pair"), counted(static_cast<size_t>(pairs.back().round), "round"),
-      join(counts),
-      rates.empty() ? "" : fmt::format("; {:.3g} to {:.3g} Gb/s", std::ranges::min(rates), std::ranges::max(rates)));
+  return fmt::format("{} in {}: {}{}", counted(pairs.size(), "pair"),
+                     counted(static_cast<size_t>(pairs.back().round), "round"), join(counts),
+                     rates.empty() ? ""
+                     : rates.size() == 1
+                         ? fmt::format("; {:.3g} Gb/s", rates.front())
+                         : fmt::format("; {:.3g} to {:.3g} Gb/s", std::ranges::min(rates), std::ranges::max(rates)));
 }
 
 Strings exclusion_lines(const ClusterReport& cluster) {

@@ -19,6 +19,7 @@ import records
 import snapshots
 import verbs
 from guest import quoted
+from loopback import Loopback
 from ratio import Ratio, interleaved, peak_megabytes, processor_seconds, times_in, times_on_host
 from simulator import Simulator
 
@@ -74,9 +75,18 @@ def cluster_from(_):
         ours = f"{cluster.BINARY} cluster --from "
         jq = shlex.join(["jq", "-c", ".schema", *map(str, large.iterdir())])
         on_large, on_small, peer = times_on_host(f"{ours}{large}", f"{ours}{small}", jq, rounds=3)
-        yield Ratio("cluster --from / jq, 10,000 nodes", on_large, peer, 1.0)
+        yield Ratio("cluster --from / jq, 10,000 nodes", on_large, peer, 0.5)
         yield Ratio("cluster --from, 10,000 / 1,000", on_large, on_small, 12.0)
         yield Ratio("cluster's memory, 10,000 nodes", [peak_megabytes(f"{ours}{large}")], [500], 1.0, unit="MB")
+
+
+def cluster_ping(_):
+    with tempfile.TemporaryDirectory() as folder:
+        nodes = Loopback(Path(folder), 1000)
+        line = [cluster.BINARY, *nodes.command, "--format", "json"]
+        pairs = json.loads(subprocess.run(line, env=nodes.environment, stdout=subprocess.PIPE).stdout)["pairs"]
+        assert len(pairs) >= 1499 and not any(pair["state"] == "not-tested" for pair in pairs)
+        yield Ratio("launches of --ping, 1,000 nodes", [len(nodes.launches())], [3], 1.0, unit="launches")
 
 
 def watch(_):
@@ -131,6 +141,7 @@ BENCHMARKS = {
     "explain": explain,
     "ping": ping,
     "cluster": cluster_from,
+    "launches": cluster_ping,
     "watch": watch,
     "history": history,
     "fabric": fabric,

@@ -132,3 +132,7 @@ def login_limit(guest: Guest, kib=64):
 
 def no_ibdoctor(guest: Guest):
     return _removed(guest, "/usr/local/bin/ibdoctor")
+
+
+def delay(guest: Guest, milliseconds: int):
+    return guest.changed(f"tc qdisc add dev eth0 root netem delay {milliseconds}ms", "tc qdisc delete dev eth0 root")

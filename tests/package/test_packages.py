@@ -5,6 +5,8 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import pytest
+
 PROJECT = Path(__file__).resolve().parents[2]
 PACKAGES = PROJECT / "build-package"
 
@@ -19,6 +21,11 @@ def works(*ibdoctor, examples):
     assert "Verdict:" in subprocess.run([*ibdoctor, "check"], capture_output=True, text=True).stdout
     assert "memlock-limited" in output(*ibdoctor, "check", "--from", f"{examples}/slurm-memlock.json", status=2)
     assert "wrong-device-selected" in output(*ibdoctor, "explain", f"{examples}/ethernet-card.log", status=2)
+    assert "cable-missing" in output(*ibdoctor, "fabric", "--from", f"{examples}/fabric.ibnetdiscover", status=1)
+    page = subprocess.run([*ibdoctor, "cluster", "--from", f"{examples}/cluster", "--format=html"], capture_output=True)
+    assert page.stdout.endswith(b"</html>\n")
+    assert output(*ibdoctor, "watch", "--", "/bin/sh", "-c", "echo job; exit 7", status=7) == "job\n"
+    assert "memlock" in output(*ibdoctor, "rules", "memlock-limited")
 
 
 def test_the_tarball_needs_only_an_old_c_library(tmp_path):
@@ -33,20 +40,43 @@ def test_the_tarball_needs_only_an_old_c_library(tmp_path):
     works(binary, examples=PROJECT / "examples")
 
 
-def test_the_deb_in_a_clean_tree(tmp_path):
-    tree = tmp_path / "debian"
+@pytest.fixture(scope="module")
+def clean_tree(tmp_path_factory):
+    tree = tmp_path_factory.mktemp("debian") / "tree"
     output("mmdebstrap", "--variant=essential", "bookworm", tree)
+    assert not list(tree.glob("usr/lib/*/libib*"))
+    return tree
+
+
+def install_deb(tree):
     shutil.copy(*PACKAGES.glob("*.deb"), tree / "ibdoctor.deb")
     output("chroot", tree, "dpkg", "-i", "/ibdoctor.deb")
-    assert not list(tree.glob("usr/lib/*/libibverbs*")) and (tree / "usr/share/man/man1/ibdoctor-fix.1").exists()
-    inside = [
-        "unshare",
-        "-m",
-        "sh",
-        "-c",
-        'mount -t proc proc "$0/proc"; mount -t sysfs sys "$0/sys"; chroot "$0" "$@"',
-    ]
-    works(*inside, tree, "ibdoctor", examples="/usr/share/doc/ibdoctor/examples")
+
+
+def install_rpm(tree):
+    # Debian's rpm knows nothing of what dpkg has installed, so it cannot check the dependencies.
+    output("rpm", "--root", tree, "--install", "--nodeps", *PACKAGES.glob("*.rpm"))
+
+
+@pytest.mark.parametrize("install", [install_deb, install_rpm])
+def test_a_package_in_a_clean_tree(clean_tree, tmp_path, install):
+    tree = tmp_path / "debian"
+    output("cp", "-a", clean_tree, tree)
+    install(tree)
+    mounted = 'mount -t proc proc "$0/proc"; mount -t sysfs sys "$0/sys"; chroot "$0" "$@"'
+    inside = ["unshare", "-m", "sh", "-c", mounted, tree]
+    works(*inside, "ibdoctor", examples="/usr/share/doc/ibdoctor/examples")
+    for command in re.findall(r"(?m)^  ([a-z]+)  ", output(*inside, "ibdoctor", "--help")):
+        assert list(tree.glob(f"usr/share/man/man1/ibdoctor-{command}.1*")), command
+
+    shipped = {file.name: file.stat().st_mode & 0o100 for file in (tree / "usr/share/ibdoctor").iterdir()}
+    assert shipped == {file.name: file.stat().st_mode & 0o100 for file in (PROJECT / "share").iterdir()}
+    # Slurm starts its scripts without a PATH.
+    for script in "slurm-epilog", "slurm-health-check", "slurm-task-prolog":
+        output(*inside, "env", "-i", f"/usr/share/ibdoctor/{script}")
+    output(*inside, "env", "-i", "/usr/share/ibdoctor/prometheus-textfile", "/tmp")
+    assert "ibdoctor_" in "".join(file.read_text() for file in tree.glob("tmp/*.prom"))
+    assert "2 samples" in output(*inside, "ibdoctor", "history")
 
 
 def test_the_rpm_holds_the_same_files():

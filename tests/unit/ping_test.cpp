@@ -31,6 +31,20 @@ TEST(Ping, TakesAPartitionWithAFullMember) {
   EXPECT_EQ(std::pair(pair.near.pkey, pair.far.pkey), std::pair(1, 2));
 }
 
+TEST(Ping, LooksForGidsThatMatch) {
+  const auto roce_node = [](const std::vector<Gid>& gids) {
+    const Port port{.state = PortState::active, .link = Link::ethernet, .gids = gids};
+    return Node{.host = {.adapters = std::vector{Adapter{.name = "mlx5_0", .ports = {port}}}}};
+  };
+  const Node near = roce_node({{0, "fe80::1", 2}, {1, "::ffff:192.0.2.1", 2}, {2, "2001:db8::1", 2}});
+  const auto gids_with = [&](const std::vector<Gid>& far) {
+    const PortPair pair = ports::pair_ports({near, roce_node(far)}, {}).at(0);
+    return std::pair(pair.near.gid, pair.far.gid);
+  };
+  EXPECT_EQ(gids_with({{0, "fe80::2", 2}, {3, "::ffff:192.0.2.2", 2}}), std::pair(1, 3));
+  EXPECT_EQ(gids_with({{0, "fe80::2", 2}, {1, "2001:db8::2", 2}}), std::pair(2, 1));
+}
+
 TEST(Ping, TellsTheCausesOfSilenceApart) {
   const auto cause = [](const Node& far) { return cause_of(far, Stage::small_message, ETIMEDOUT).id; };
   EXPECT_EQ(cause(infiniband_node("n2", {{0, 0x7fff}})), "pkey-mismatch");

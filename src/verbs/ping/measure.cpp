@@ -85,6 +85,10 @@ Latency ping_pong(Partner& partner, Stage stage, Queues& queues, size_t bytes, s
   return latency;
 }
 
+double gbps_of(size_t blocks, Clock::duration time) {
+  return static_cast<double>(blocks * k_write_size * 8) / microseconds(time) / 1000;
+}
+
 // `send_block` is told whether it is the last, and then waits until all have arrived.
 template <typename SendBlock>
 double time_stream(milliseconds time, SendBlock send_block) {
@@ -93,7 +97,19 @@ double time_stream(milliseconds time, SendBlock send_block) {
   size_t blocks = 1;
   for (; blocks % k_blocks_between_looks != 0 || Clock::now() - start < time; ++blocks) send_block(false);
   send_block(true);
-  return static_cast<double>(blocks * k_write_size * 8) / microseconds(Clock::now() - start) / 1000;
+  return gbps_of(blocks, Clock::now() - start);
+}
+
+// A slow link takes so long over a full send queue that it would seem dead, so it is measured with growing bursts.
+template <typename SendBlock>
+double time_writes(SendBlock send_block) {
+  constexpr milliseconds k_slow_burst{500};
+  for (size_t blocks = 1; blocks < Queues::k_send_depth; blocks *= 4) {
+    const Deadline start = Clock::now();
+    for (size_t sent = 1; sent <= blocks; ++sent) send_block(sent == blocks);
+    if (const auto time = Clock::now() - start; time > k_slow_burst) return gbps_of(blocks, time);
+  }
+  return time_stream(k_bandwidth_time, send_block);
 }
 
 double write_bandwidth(Partner& partner, Queues& queues) {
@@ -113,7 +129,7 @@ double write_bandwidth(Partner& partner, Queues& queues) {
     if (last) queues.drain();
   };
   partner.together(Stage::measure, [&] {
-    if (partner.leads()) gbps = time_stream(k_bandwidth_time, write);
+    if (partner.leads()) gbps = time_writes(write);
     return "";
   });
   // Only a message that comes after them makes sure that the writes can be seen. It carries the block's first byte.
