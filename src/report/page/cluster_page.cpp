@@ -53,10 +53,9 @@ Html heat_map(const std::vector<PairResult>& pairs) {
   }
   const Html heading = markup("<h2>Ping</h2><p>{}. Darker blue is slower.</p>", pair_summary(pairs));
   if (hosts.size() > k_widest_matrix) {
-    const auto tile = [&](const PairResult& pair) {
-      return heat_cell("a", pair, fastest, pair.hosts.near + " - " + pair.hosts.far);
-    };
-    return markup("{}{}", heading, tiles(pairs.size(), "pings", each(pairs, tile)));
+    const auto label = [](const PairResult& pair) { return pair.hosts.near + " - " + pair.hosts.far; };
+    const auto tile = [&](const PairResult& pair) { return heat_cell("a", pair, fastest, label(pair)); };
+    return markup("{}{}", heading, tiles(map_to(pairs, label), "pings", each(pairs, tile)));
   }
   const auto row_of = [&](const std::string& near) {
     return markup("<tr><th>{}</th>{}</tr>\n", near, each(hosts, [&](const std::string& far) {

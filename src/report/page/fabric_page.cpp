@@ -1,5 +1,3 @@
-#include <set>
-
 #include "report/fabric.hpp"
 #include "report/html.hpp"
 #include "report/page/parts.hpp"
@@ -22,11 +20,16 @@ class Picture {
   }
 
   Html drawn() const {
-    const Html boxes = each(m_boxes, [&](const auto& entry) { return box(entry.second); });
+    const auto boxes = [&](bool are_marked) {
+      return each(m_boxes, [&](const auto& entry) {
+        return entry.second.finding.has_value() == are_marked ? box(entry.second) : Html{};
+      });
+    };
+    // A bad link lies over the switches that it passes, and under those at its ends.
     return markup(
-        R"(<h2>Switches</h2><div class="scroll"><svg viewBox="0 0 {} {}" role="group" aria-label="The levels of the fabric">{}{}{}{}</svg></div>
-<p class="hint">A thick line is a bad link, and a dashed one a missing cable. A marked switch has a finding at one of its ports.{}</p>)",
-        k_width, m_height, sound_links(), m_bad_links, m_titles, boxes,
+        R"(<h2>Switches</h2><div class="scroll"><svg viewBox="0 0 {} {}" role="group" aria-label="The levels of the fabric">{}{}{}{}{}{}</svg></div>
+<p class="hint">A thick line is a bad link, and a dashed one a missing cable. A short one leads to a host or to an unknown end. A marked switch has a finding at one of its ports.{}</p>)",
+        k_width, m_height, sound_links(), boxes(false), m_bad_links, m_titles, boxes(true), names(),
         m_is_wrapped ? " Sound links are left out." : "");
   }
 
@@ -37,7 +40,6 @@ class Picture {
   static constexpr int k_widest = 140;
   static constexpr int k_gap_between_levels = 70;
   static constexpr int k_letter_width = 7;
-  static constexpr size_t k_most_names = 40;
 
   struct Box {
     const SwitchRow* row = nullptr;
@@ -96,22 +98,43 @@ class Picture {
     return markup(R"(<path d="{}"/>)", path);
   }
 
+  static bool holds_its_name(const Box& one) { return (std::ssize(one.row->name) + 2) * k_letter_width <= one.width; }
+
+  // A marked switch that is too small for its name has it above, or else below, where that covers no other name.
+  Html names() const {
+    struct Place {
+      int x, y, width;
+    };
+    std::vector<Place> taken;
+    Html all;
+    for (const auto& [device, one] : m_boxes) {
+      if (!one.finding || holds_its_name(one)) continue;
+      const int width = std::min(static_cast<int>(one.row->name.size()) * (k_letter_width + 1), k_width);
+      const int x = std::clamp(one.x, width / 2, k_width - width / 2);
+      for (const int y : {one.y - 14, one.y + 22}) {
+        const auto is_in_the_way = [&](const Place& other) {
+          return other.y == y && 2 * std::abs(other.x - x) < other.width + width;
+        };
+        if (std::ranges::any_of(taken, is_in_the_way)) continue;
+        taken.push_back({x, y, width});
+        all += markup(R"(<text class="name" text-anchor="middle" x="{}" y="{}">{}</text>)", x, y, one.row->name);
+        break;
+      }
+    }
+    return all;
+  }
+
   Html box(const Box& one) const {
     const std::string& name = one.row->name;
     const Finding* finding = one.finding ? &m_fabric.report.findings[*one.finding] : nullptr;
     const std::string sign = finding == nullptr ? "" : finding->severity == Severity::error ? "✖" : "▲";
-    const bool fits = (std::ssize(name) + 2) * k_letter_width <= one.width;
-    const bool is_named_above =
-        finding != nullptr && !fits && name.size() <= 12 && m_fabric.report.findings.size() <= k_most_names;
     return markup(
-        R"(<a class="{}"{}><title>{}: {}</title><rect x="{}" y="{}" width="{}" height="{}" rx="3"/><text x="{}" y="{}">{}</text>{}</a>)",
+        R"(<a class="{}"{}><title>{}: {}</title><rect x="{}" y="{}" width="{}" height="{}" rx="3"/><text x="{}" y="{}">{}</text></a>)",
         finding == nullptr ? "healthy" : name_of(finding->severity),
         finding == nullptr ? Html{} : markup(R"( href="#finding{}")", *one.finding), name,
         finding == nullptr ? counted(one.row->hosts.size(), "host") : finding->summary, one.x - one.width / 2,
-        one.y - k_box_height / 2, one.width, k_box_height, one.x, one.y + 4, trim(sign + (fits ? " " + name : "")),
-        is_named_above ? markup(R"(<text class="name" x="{}" y="{}">{}</text>)", std::clamp(one.x, 40, k_width - 40),
-                                one.y - 12, name)
-                       : Html{});
+        one.y - k_box_height / 2, one.width, k_box_height, one.x, one.y + 4,
+        trim(sign + (holds_its_name(one) ? " " + name : "")));
   }
 
   const FabricReport& m_fabric;

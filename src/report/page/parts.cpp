@@ -1,7 +1,5 @@
 #include "report/page/parts.hpp"
 
-#include <set>
-
 #include <nlohmann/json.hpp>
 
 #include "model/node_set.hpp"
@@ -14,6 +12,7 @@ namespace ibdoctor::report {
 namespace {
 
 constexpr size_t k_most_named_tiles = 256;
+constexpr size_t k_most_letters_in_a_line = 24;
 
 // Each node's findings and ports, for the script. Texts that many nodes share are listed once.
 Html node_data(const std::vector<NodeRow>& nodes, const Strings& port_columns) {
@@ -62,8 +61,11 @@ Html copyable(const std::string& line) {
   return markup(R"(<div class="line"><pre>{}</pre><button type="button" class="copy">Copy</button></div>)", line);
 }
 
-Html tiles(size_t count, std::string_view id, const Html& content) {
-  return markup(R"(<div id="{}" class="map {}">{}</div>)", id, count > k_most_named_tiles ? "dense" : "", content);
+Html tiles(const Strings& labels, std::string_view id, const Html& content) {
+  const size_t letters = std::ranges::max(labels, {}, &std::string::size).size();
+  return markup(R"(<div id="{}" class="map {}" style="--letters: {}">{}</div>)", id,
+                labels.size() > k_most_named_tiles ? "dense" : "", std::min(letters, k_most_letters_in_a_line),
+                content);
 }
 
 Html node_map(std::string_view title, const std::vector<NodeRow>& nodes, const Findings& findings,
@@ -81,9 +83,9 @@ Html node_map(std::string_view title, const std::vector<NodeRow>& nodes, const F
   };
   return markup(
       R"(<h2>{}</h2><p class="keys">{}<input id="find" type="search" placeholder="Find a node, or cn[01-08]" aria-label="Find a node or a node set"></p>
-<pre id="found" aria-live="polite"></pre>{}<p class="hint">Choose a node to see its ports and findings. The arrow keys move among them.</p>
-<section id="node" hidden aria-live="polite"></section>{})",
-      title, each(all_names<NodeState>(), key), tiles(nodes.size(), "nodes", each(nodes, tile)),
+<pre id="found" aria-live="polite"></pre><div>{}<p class="hint">Choose a node to see its ports and findings. The arrow keys move among them, and Esc closes the view.</p>
+<section id="node" hidden aria-live="polite"></section></div>{})",
+      title, each(all_names<NodeState>(), key), tiles(map_to(nodes, &NodeRow::host), "nodes", each(nodes, tile)),
       node_data(nodes, port_columns));
 }
 
@@ -132,7 +134,10 @@ std::string whole_page(const PageHead& head, const Report& report, const Html& b
 <body><main><h1>{0}</h1><div id="verdict" class="{2}"><strong>{3}</strong><p>Verdict: {4}</p></div><p class="hint">{5}</p>
 {6}{7}</main><script>{8}</script></body></html>
 )",
-                join(head.heading, " · "), Html{std::string(k_page_style)}, head.is_alarm ? "warning" : "healthy",
+                join(head.heading, " · "), Html{std::string(k_page_style)},
+                report.worst() == Severity::error ? "error"
+                : head.is_alarm                   ? "warning"
+                                                  : "healthy",
                 head.summary, report.conclusion, times, body,
                 report.remarks.empty() ? Html{} : markup("<h2>Remarks</h2>{}", plain_lines(report.remarks)),
                 Html{std::string(k_page_script)})

@@ -8,7 +8,8 @@ namespace ibdoctor::report {
 
 // A line to type, with a button that copies it.
 Html copyable(const std::string& line);
-Html tiles(size_t count, std::string_view id, const Html& content);
+// All tiles are as wide as the longest label, so that they form columns.
+Html tiles(const Strings& labels, std::string_view id, const Html& content);
 // The tiles, their key, the search box, and each node's own view.
 Html node_map(std::string_view title, const std::vector<NodeRow>& nodes, const Findings& findings,
               const Strings& port_columns);

@@ -10,7 +10,7 @@ const byId = id => document.getElementById(id);
 const made = (tag, ...children) => { const element = document.createElement(tag); element.append(...children); return element; };
 
 for (const time of document.querySelectorAll('time'))
-  time.textContent = new Date(time.dateTime).toLocaleString('sv-SE', {timeZoneName: 'short'});
+  time.textContent = new Date(time.dateTime).toLocaleString('sv-SE', {dateStyle: 'short', timeStyle: 'long'});
 
 document.addEventListener('click', async ({target}) => {
   if (!target.matches('.copy')) return;
@@ -48,6 +48,11 @@ if (byId('nodes')) {
   for (const tile of byId('nodes').querySelectorAll('[href]')) tile.tabIndex = -1;
   current.tabIndex = 0;
 
+  const hide = () => {
+    byId('node').hidden = true;
+    current.classList.remove('chosen');
+  };
+
   const show = tile => {
     data ??= JSON.parse(byId('node-data').textContent);
     const [findings, cells] = data.nodes[tiles.indexOf(tile)];
@@ -72,29 +77,35 @@ if (byId('nodes')) {
     if (event.target.parentNode !== byId('nodes')) return;
     event.preventDefault();
     show(event.target);
-    byId('node').scrollIntoView({block: 'nearest'});
+    event.target.focus({preventScroll: true});
   });
 
   byId('nodes').addEventListener('keydown', event => {
-    const row = Math.max(1, tiles.findIndex(tile => tile.offsetTop > tiles[0].offsetTop));
+    const row = getComputedStyle(byId('nodes')).gridTemplateColumns.split(' ').length;
     const step = {ArrowRight: 1, ArrowLeft: -1, ArrowDown: row, ArrowUp: -row, Enter: 0, ' ': 0}[event.key];
     const next = tiles[tiles.indexOf(event.target) + step];
-    if (!next) return;
+    if (!next || event.altKey || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
     show(next);
     next.focus();
+    next.scrollIntoView({block: 'nearest'});
   });
+
+  document.addEventListener('keydown', ({key}) => key === 'Escape' && hide());
 
   byId('find').addEventListener('input', ({target}) => {
     const matches = matcher(target.value);
     for (const tile of found) tile.classList.remove('found');
     found = tiles.filter((tile, index) => matches(names[index]));
     for (const tile of found) tile.classList.add('found');
-    const lines = found.slice(0, 5).map(tile => tile.title);
+    // Only a few are listed, so those with a finding come first.
+    const lines = [...found.filter(tile => tile.hash), ...found.filter(tile => !tile.hash)].slice(0, 5).map(tile => tile.title);
     if (found.length > lines.length) lines.push(`and ${found.length - lines.length} more`);
     byId('found').textContent = lines.join('\n') || (target.value.trim() && 'no such node');
     const exact = tiles[names.indexOf(target.value.trim().toLowerCase())];
-    if (exact ?? found.length === 1) show(exact ?? found[0]);
+    // Even among several, the Tab key then leads to a node that was found.
+    if (found.length) show(exact ?? found.find(tile => tile.hash) ?? found[0]);
+    if (!exact && found.length !== 1) hide();
   });
 }
 )js";
