@@ -78,10 +78,11 @@ class Browser:
         return self.value(f"[...document.querySelectorAll({json.dumps(selector)})].map(one => {expression})")
 
     def click(self, selector):
-        box = self.value(
-            f"""(one => (one.scrollIntoView({{block: 'center'}}), one.getBoundingClientRect().toJSON()))(
-                document.querySelector({json.dumps(selector)}))"""
-        )
+        first = f"document.querySelector({json.dumps(selector)})"
+        self.value(f"{first}.scrollIntoView({{block: 'center'}})")
+        # A finding gets its real size only once it has been drawn.
+        self.value("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        box = self.value(f"{first}.getBoundingClientRect().toJSON()")
         place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
         for kind in "mousePressed", "mouseReleased":
             self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)

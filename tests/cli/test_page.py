@@ -89,8 +89,12 @@ def test_the_keyboard_moves_along_the_columns(browser, page):
 def test_a_button_copies_its_line_even_over_plain_http(browser, page, before):
     line = shown(browser.open(page), ".line pre")[bool(before)]
     browser.value(before)
-    browser.click(".line + .line .copy" if before else ".copy").click("#find")
-    browser.call("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
+    browser.value(
+        """void (answer = new Promise(give => new MutationObserver(([change]) => give(change.target.textContent))
+             .observe(document.body, {childList: true, subtree: true})))"""
+    )
+    assert browser.click(".line + .line .copy" if before else ".copy").value("answer") == "Copied"
+    browser.click("#find").call("Input.dispatchKeyEvent", type="keyDown", commands=["paste"])
     assert "cn[03,05,11]" in line and browser.each("#find", "one.value") == [line]
 
 
