@@ -139,8 +139,10 @@ int show_ports_live(const Options& options) {
   for (const auto& [port, growth] : totals)
     watch.usages.push_back(
         {growth.packets() > 0 ? Carrier::rdma : Carrier::idle, port, watch.hosts, growth.packets(), growth.bytes()});
-  watch.report.conclusion = fmt::format("{} on the links in {}.", counted(watch.report.findings.size(), "finding"),
-                                        duration_text(watch.seconds));
+  const size_t found = watch.report.findings.size();
+  watch.report.conclusion =
+      fmt::format("{} on the links in {}.", found == 0 ? "nothing was found" : counted(found, "finding"),
+                  duration_text(watch.seconds));
   const bool is_painted = options.output == "-" && colour_of_output() == report::Colour::on;
   sys::write_named_file(options.output,
                         options.format == "json"

@@ -67,7 +67,12 @@ std::optional<Message> read_message(const Signature& signature, const Occurrence
   for (auto* more : {&sequel, &addition}) {
     if (!*more) continue;
     message.details.merge((*more)->details);
-    message.quote += ((*more)->start > 1 ? " ... " : " ") + quote(rest, **more);
+    // The quote ends with a whole word, so it may hold the start of what follows.
+    const size_t quoted = std::min(rest.find(' '), rest.size());
+    Match unquoted = **more;
+    unquoted.start = std::max(unquoted.start, quoted);
+    if (unquoted.start < unquoted.end)
+      message.quote += (unquoted.start > quoted + 1 ? " ... " : " ") + quote(rest, unquoted);
     message.end = std::max(message.end, found.match.end + (*more)->end);
   }
   if (signature.from.ends_with(".txt")) {

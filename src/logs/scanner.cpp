@@ -46,6 +46,11 @@ void require_text(std::string_view start, const std::string& name) {
     throw Error("{} is UTF-16 text; convert it with iconv -f UTF-16{} -t UTF-8", name, sample[0] == '\0' ? "BE" : "LE");
 }
 
+size_t end_before(const std::map<size_t, size_t>& ends_by_start, size_t place) {
+  const auto next = ends_by_start.lower_bound(place);
+  return next == ends_by_start.begin() ? 0 : std::prev(next)->second;
+}
+
 }  // namespace
 
 void Scanner::begin_file(const std::string& name) {
@@ -130,9 +135,10 @@ void Scanner::search(const std::string& writer, Stream& stream, size_t limit) {
     return hit.pattern >= signatures.size() || !signatures[hit.pattern].symptom.generic;
   });
   std::map<size_t, size_t> messages;  // from where to where their key phrases are
+  std::map<size_t, size_t> endings;
   for (const PatternSet::Hit& hit : hits) {
     const auto next = messages.lower_bound(hit.start);
-    const size_t previous_end = next == messages.begin() ? 0 : std::prev(next)->second;
+    const size_t previous_end = std::max(end_before(messages, hit.start), end_before(endings, hit.start));
     const Position place{m_file, stream.line_at(hit.start)->number};
     const Occurrence found{stream.text,
                            hit,
@@ -148,9 +154,12 @@ void Scanner::search(const std::string& writer, Stream& stream, size_t limit) {
     }
     const Signature& signature = signatures[hit.pattern];
     const size_t claim = signature.symptom.generic ? hit.end + k_same_message : hit.start + 1;
-    if ((next != messages.end() && next->first < claim) || previous_end > hit.start) continue;
+    if ((next != messages.end() && next->first < claim) || previous_end > hit.start || endings.contains(hit.start))
+      continue;
     const auto message = read_message(signature, found);
-    if (message) messages[hit.start] = hit.end;
+    // That the job has ended says nothing about the verbs call in the line before.
+    const bool is_only_the_end = signature.symptom.cascade && signature.symptom.event.empty();
+    if (message) (is_only_the_end ? endings : messages)[hit.start] = hit.end;
     if (is_due) take_message(signature, message, found, stream);
   }
   forget(stream, limit);

@@ -87,7 +87,7 @@ std::string pair_summary(const std::vector<PairResult>& pairs) {
   return fmt::format("{} in {}: {}{}", counted(pairs.size(), "pair"),
                      counted(static_cast<size_t>(pairs.back().round), "round"), join(counts),
                      rates.empty() ? ""
-                     : rates.size() == 1
+                     : std::ranges::min(rates) == std::ranges::max(rates)
                          ? fmt::format("; {:.3g} Gb/s", rates.front())
                          : fmt::format("; {:.3g} to {:.3g} Gb/s", std::ranges::min(rates), std::ranges::max(rates)));
 }

@@ -241,3 +241,10 @@ def test_a_death_in_one_file_does_not_explain_another_away(tmp_path):
 def test_a_json_record_gives_its_error_and_its_host():
     report = explain(json.dumps({"msg": "init failed", "error": NO_MEMORY, "host": "n7"}))
     assert (report.first["id"], report.first["hosts"]) == ("memlock-limited", "n7")
+
+
+def test_the_end_of_the_job_does_not_hide_the_call_that_failed_just_before():
+    failure = "UCX  ERROR ibv_create_cq(cqe=4096) failed: Cannot allocate memory\n"
+    report = explain(failure + "srun: error: node06: task 1: Exited with exit code 1\n")
+    assert report.ids == explain(failure).ids and report.ids[0] == "memlock-limited"
+    assert report.first["evidence"][0]["text"] == "ibv_create_cq(cqe=4096) failed: Cannot allocate memory"

@@ -49,6 +49,19 @@ def test_a_drifted_mtu(n1, n2):
     assert done.status in (1, 2) and "1400" in done.stdout and "n2" in done.stdout, done
 
 
+def shape_of(text):
+    """Without figures and their units, which differ from run to run."""
+    return re.sub(r"(?<![\w:])[\d.]+( ?(us|ms|s|[KMG]iB|[KMG]?B/s|Gb/s|%))?", "#", text).split()
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("page", [page.name for page in sorted(DOCS.glob("*.md")) if "```lab" in page.read_text()])
+def test_the_manuals_samples_from_the_lab(n1, page):
+    for line, shown in re.findall(r"(?ms)^```lab\n\$ (.*?)\n(.*?)^```", (DOCS / page).read_text()):
+        printed = n1.user(f"{{ {line}; }} 2>&1", deadline=300).stdout
+        assert shape_of(printed) == shape_of(shown), printed
+
+
 def root_may_log_in(guest):
     return guest.changed("cp /home/user/.ssh/* /root/.ssh", "rm /root/.ssh/*")
 
