@@ -24,6 +24,7 @@ get_target_property(FMT_INCLUDE_DIR fmt::fmt-header-only INTERFACE_INCLUDE_DIREC
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+find_path(RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
 find_path(TOML_INCLUDE_DIR toml++/toml.h REQUIRED)
 # People copy the one executable to a cluster, so all but the C library is linked statically where it can be.
 find_library(RE2_LIBRARY NAMES libre2.a re2 REQUIRED)
@@ -38,7 +39,8 @@ find_library(ZLIB_LIBRARY NAMES libz.a z REQUIRED)
 
 add_library(settings INTERFACE)
 target_include_directories(settings INTERFACE src)
-target_include_directories(settings SYSTEM INTERFACE ${FMT_INCLUDE_DIR} ${TOML_INCLUDE_DIR} ${NL_INCLUDE_DIR} ${HS_INCLUDE_DIR})
+target_include_directories(settings SYSTEM INTERFACE ${FMT_INCLUDE_DIR} ${RAPIDJSON_INCLUDE_DIR} ${TOML_INCLUDE_DIR}
+  ${NL_INCLUDE_DIR} ${HS_INCLUDE_DIR})
 target_compile_definitions(settings INTERFACE IBDOCTOR_VERSION="${PROJECT_VERSION}" _GLIBCXX_ASSERTIONS)
 # GCC 12 reports restrict and maybe-uninitialized in correct uses of std::string and std::optional.
 target_compile_options(settings INTERFACE -Wall -Wextra -Wpedantic -Wshadow -Wconversion -ffunction-sections -fdata-sections
@@ -69,6 +71,8 @@ foreach(folder cli collect stacks launch report model logs judge cluster assess 
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   add_unit(${folder} ${sources})
 endforeach()
+# RapidJSON 1.1 adds to a null pointer when it first grows its stack.
+target_compile_options(model PRIVATE $<$<BOOL:${IBDOCTOR_SANITIZE}>:-fno-sanitize=pointer-overflow>)
 # Rules change most often, so each group of them is a unit of its own.
 file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/rules src/rules/*)
 list(FILTER groups EXCLUDE REGEX "[.]")

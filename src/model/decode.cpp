@@ -1,44 +1,47 @@
 #include "model/decode.hpp"
 
+#include <rapidjson/error/en.h>
+#include <rapidjson/reader.h>
+
 namespace ibdoctor::codec {
 namespace {
 
 constexpr size_t k_deepest_nesting = 32;
 
-// Takes the events of the library's parser.
+// Takes the events of RapidJSON's parser, which reads several times faster than the library that writes our JSON.
 class Filler {
  public:
   Filler(Slot top, size_t most_values) : m_top(top), m_most_values(most_values) {}
 
-  bool null() { return take(nullptr); }
-  bool boolean(bool value) { return take(value); }
-  bool number_integer(std::int64_t value) { return take(value); }
-  bool number_unsigned(std::uint64_t value) { return take(value); }
-  bool number_float(double value, const std::string& /*text*/) { return take(value); }
-  bool string(const std::string& value) { return take(std::string_view(value)); }
-  static bool binary(const Json::binary_t& /*value*/) { return false; }
-  bool start_object(size_t /*size*/) { return open(Shape::object); }
-  bool start_array(size_t /*size*/) { return open(Shape::list); }
-  bool end_object() { return close(); }
-  bool end_array() { return close(); }
+  // NOLINTBEGIN(readability-identifier-naming): the library's names
+  bool Null() { return take(nullptr); }
+  bool Bool(bool value) { return take(value); }
+  bool Int(int value) { return Int64(value); }
+  bool Uint(unsigned value) { return Uint64(value); }
+  bool Int64(std::int64_t value) { return take(value); }
+  bool Uint64(std::uint64_t value) { return take(value); }
+  bool Double(double value) { return take(value); }
+  bool String(const char* text, unsigned size, bool /*copy*/) { return take(std::string_view(text, size)); }
+  static bool RawNumber(const char* /*text*/, unsigned /*size*/, bool /*copy*/) { return false; }
+  bool StartObject() { return open(Shape::object); }
+  bool StartArray() { return open(Shape::list); }
+  bool EndObject(unsigned /*members*/) { return close(); }
+  bool EndArray(unsigned /*elements*/) { return close(); }
 
-  bool key(const std::string& name) {
+  bool Key(const char* name, unsigned size, bool /*copy*/) {
     if (++m_levels.at(m_depth).members > k_most_members)
       throw Error("an object has more than {} members", k_most_members);
-    m_levels.at(m_depth).key = name;
+    m_levels.at(m_depth).key = {name, size};
     return true;
   }
+  // NOLINTEND(readability-identifier-naming)
 
-  [[noreturn]] static bool parse_error(size_t /*position*/, const std::string& /*token*/, const std::exception& error) {
-    throw Error("{}", cut(error.what(), "] ").second);
-  }
-
-  const std::string& last_key() const { return m_levels.at(m_depth).key; }
+  std::string_view last_key() const { return m_levels.at(m_depth).key; }
 
  private:
   struct Level {
     Slot slot;
-    std::string key;
+    std::string_view key;  // in the text that is parsed
     size_t members = 0;
   };
 
@@ -88,8 +91,19 @@ IBDOCTOR_STORED(Heading, schema)
 
 void fill(std::string_view text, Slot slot, size_t most_values) {
   Filler filler(slot, most_values);
+  text = utf8_text(text, "it");
+  std::string copy(text);  // strings are unescaped where they stand
+  rapidjson::InsituStringStream stream(copy.data());
   try {
-    Json::sax_parse(text, &filler);
+    constexpr unsigned k_flags = rapidjson::kParseInsituFlag | rapidjson::kParseFullPrecisionFlag;
+    const rapidjson::ParseResult result = rapidjson::Reader().Parse<k_flags>(stream, filler);
+    if (result.IsError() || stream.Tell() < text.size()) {
+      const size_t place = result.IsError() ? result.Offset() : stream.Tell();
+      throw Error("no valid JSON at line {}: {}", std::ranges::count(text.substr(0, place), '\n') + 1,
+                  place >= text.size() ? "it ends too early"
+                  : result.IsError()   ? lower(trim(rapidjson::GetParseError_En(result.Code()), "."))
+                                       : "a zero byte");
+    }
   } catch (const WrongType&) {
     throw Error("the value of \"{}\" has the wrong type", filler.last_key());
   }

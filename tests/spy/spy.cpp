@@ -64,8 +64,8 @@ extern "C" ssize_t write(int descriptor, const void* buffer, size_t size) {
 extern "C" ssize_t read(int descriptor, void* buffer, size_t size) {
   static const auto k_next = reinterpret_cast<decltype(&read)>(dlsym(RTLD_NEXT, "read"));
   const ssize_t count = k_next(descriptor, buffer, size);
-  if (descriptor >= k_first_umad && count > 0 && size > k_datagram_size) {
-    const std::uint8_t* datagram = datagram_in(buffer, size);
+  if (descriptor >= k_first_umad && count > ssize_t{k_datagram_size}) {
+    const std::uint8_t* datagram = datagram_in(buffer, static_cast<size_t>(count));
     spy().directed -= datagram[1] == k_directed_class ? 1 : 0;
     if (const auto question = spy().asked.extract(id_of(datagram)))
       std::this_thread::sleep_until(question.mapped() + spy().delay);
