@@ -72,7 +72,9 @@ foreach(folder cli collect stacks launch report model logs judge cluster assess 
   add_unit(${folder} ${sources})
 endforeach()
 # RapidJSON 1.1 adds to a null pointer when it first grows its stack.
-target_compile_options(model PRIVATE $<$<BOOL:${IBDOCTOR_SANITIZE}>:-fno-sanitize=pointer-overflow>)
+add_library(rapidjson INTERFACE)
+target_compile_options(rapidjson INTERFACE $<$<BOOL:${IBDOCTOR_SANITIZE}>:-fno-sanitize=pointer-overflow>)
+target_link_libraries(model PRIVATE rapidjson)
 # Rules change most often, so each group of them is a unit of its own.
 file(GLOB groups CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/src/rules src/rules/*)
 list(FILTER groups EXCLUDE REGEX "[.]")

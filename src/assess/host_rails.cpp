@@ -40,11 +40,8 @@ std::optional<HostRails::Absence> absence_of(const std::string& label, const std
       .label = label, .leaf = leaf, .has_own_leaf = leaves[leaf].rail_for(fellows.front()->labels()) == label};
 }
 
-}  // namespace
-
-HostRails::HostRails(const Cabling& cabling) {
-  std::map<std::string, RailHost> hosts;
-  std::map<size_t, Leaf> leaves;
+void list_hosts_and_leaves(const Cabling& cabling, std::map<std::string, RailHost>& hosts,
+                           std::map<size_t, Leaf>& leaves) {
   for (const Cable& cable : cabling.cables) {
     const Place& place = cabling.places[cable.lower.device];
     if (place.level > 0 || place.is_built_in || !cabling.is_switch(cable.upper.device)) continue;
@@ -61,6 +58,14 @@ HostRails::HostRails(const Cabling& cabling) {
     leaf.hosts.push_back(&host);
     leaf.labels.push_back(label);
   }
+}
+
+}  // namespace
+
+HostRails::HostRails(const Cabling& cabling) {
+  std::map<std::string, RailHost> hosts;
+  std::map<size_t, Leaf> leaves;
+  list_hosts_and_leaves(cabling, hosts, leaves);
   for (const auto& [name, host] : hosts) {
     if (host.is_ambiguous) continue;
     const Strings own = host.labels();

@@ -118,6 +118,15 @@ Strings scan_all(const Strings& operands, logs::Scanner& scanner, Pastes& pastes
   return remarks;
 }
 
+// A log can be explained without records.
+std::optional<Report> past_of_job(const Options& options, Strings& remarks) try {
+  return options.job.empty() ? std::nullopt : std::optional(recall(options).report);
+} catch (const Error& error) {
+  if (options.operands.empty()) throw;
+  remarks.push_back(fmt::format("The job's history is unknown: {}.", trim(error.what(), ".")));
+  return std::nullopt;
+}
+
 // From a folder of snapshots, those of the hosts that the log names.
 std::vector<Node> nodes_of_log(const Reading& reading, const Options& options, Strings& remarks) {
   constexpr size_t k_most_unnamed_nodes = 256;
@@ -140,7 +149,8 @@ int explain(const Options& options) {
                     : options.config.empty() ? Site{}
                                              : collect::read_site_file(options.config, "");
   const Strings ignored = ignored_rules(options, site);
-  const auto past = options.job.empty() ? std::nullopt : std::optional(recall(options).report);
+  Strings remarks;
+  const auto past = past_of_job(options, remarks);
   if (options.operands.empty() && isatty(STDIN_FILENO) != 0) {
     if (past) return deliver(*past, options);
     fmt::print(stderr, "Paste the log, then press Ctrl-D.\n");
@@ -149,8 +159,8 @@ int explain(const Options& options) {
   const logs::Vocabulary vocabulary(all_signatures(options));
   logs::Scanner scanner(vocabulary);
   Pastes pastes;
-  Strings remarks =
-      scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, pastes, past.has_value());
+  append(remarks,
+         scan_all(options.operands.empty() ? Strings{"-"} : options.operands, scanner, pastes, past.has_value()));
   Reading reading = scanner.reading();
   if (!options.stacks.empty()) reading.stacks = stacks::assumed_stacks(options.stacks);
   if (has_folder) nodes = nodes_of_log(reading, options, remarks);

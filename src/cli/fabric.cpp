@@ -106,16 +106,17 @@ void name_switch_ports(const Host& host, Report& report) {
 
 int check_fabric(const Options& options) {
   const Strings& files = options.dumps;
+  const std::string source = files == Strings{"-"} ? "standard input" : in_words(files);
   sys::Tree tree;
   const Strings ignored = ignored_rules(options, collect::site_of(tree, options.config, collect::host_name(tree)));
   const auto subnet = files.empty() ? live_subnet(options) : subnet_in(files, options);
   if (!subnet)
     throw Error("{} holds no output of ibnetdiscover, iblinkinfo, ibqueryerrors or ibdiagnet, and no saved fabric",
-                in_words(files));
+                source);
   if (!options.save.empty()) sys::write_named_file(options.save, to_saved_subnet(*subnet));
   FabricReport fabric = judge::judge_fabric(*subnet, ignored);
   add_site_remarks(fabric.report);
-  const std::string damage = fmt::format("{} is damaged or cut off: {}", in_words(files), join(subnet->damage, "; "));
+  const std::string damage = fmt::format("{} is damaged or cut off: {}", source, join(subnet->damage, "; "));
   if (options.format == "slurm") {
     if (!fabric.is_whole)
       throw Error("{}", subnet->damage.empty() ? "topology.conf needs all of the fabric's cables" : damage);

@@ -38,7 +38,8 @@ Faults read_faults(const Options& options) {
   node.job.subject.environment.clear();
   node.host.time = time_now();  // a tree stands for a node that runs now
   Findings found = judge::reasons_to_drain(node);
-  append(found, remembered_faults(node, tree_of(options)));
+  // The records may be in a shared folder that hangs, which must not keep a broken node in service.
+  if (found.empty()) found = remembered_faults(node, tree_of(options));
   return {found, node.host.has_hung_read()};
 }
 

@@ -89,7 +89,8 @@ std::vector<NodeHistory> fetch(Strings hosts, const judge::HistoryQuery& query, 
 [[noreturn]] void refuse_as_empty(const Options& options, const cluster::Records& records, const Strings& remarks) {
   const std::string what = fmt::format("{}{}", options.job.empty() ? "" : " of job " + options.job,
                                        options.since.empty() ? "" : " since " + options.since);
-  throw Error("{} holds no record{}; 'ibdoctor history --record' adds one{}{}", records.folder(), what,
+  throw Error("{} holds no record{}; {}{}{}", records.folder(), what,
+              records.hosts().empty() ? "a site makes them with 'ibdoctor history --record'" : "no sample fits",
               remarks.empty() ? "" : ". ", join(remarks, " "));
 }
 

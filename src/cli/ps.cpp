@@ -41,9 +41,8 @@ std::vector<NodeTraffic> traffic_on(const Strings& hosts, const Options& options
   if (gathered.answers.empty())
     throw Error("no node of job {} answered: {}", options.job, gathered.silences.front().why);
   append(remarks, cluster::remarks_on(gathered.silences));
-  std::vector<NodeTraffic> nodes;
-  for (const auto& [host, answer] : gathered.answers)
-    nodes.push_back(from_message<NodeTraffic>(cluster::text_of(answer)));
+  auto nodes = map_to(gathered.answers,
+                      [](const auto& entry) { return from_message<NodeTraffic>(cluster::text_of(entry.second)); });
   std::ranges::sort(nodes, natural_less, &NodeTraffic::host);
   return nodes;
 }

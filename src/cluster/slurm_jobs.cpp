@@ -33,8 +33,7 @@ double seconds_in(std::string_view text) {
 }  // namespace
 
 Strings nodes_of_job(const std::string& id) {
-  const Strings nodes =
-      nodes_in_answer(answer_of({"squeue", "--noheader", "--states=all", "--jobs=" + id, "--format=%N"}));
+  Strings nodes = nodes_in_answer(answer_of({"squeue", "--noheader", "--states=all", "--jobs=" + id, "--format=%N"}));
   if (!nodes.empty()) return nodes;
   return nodes_in_answer(
       answer_of({"sacct", "--noheader", "--allocations", "--parsable2", "--jobs=" + id, "--format=NodeList"}));

@@ -71,6 +71,19 @@ Strings versions_in(const toml::node& value) {
   return versions;
 }
 
+void take_adapters(const toml::node& value, Site& site) {
+  for (const auto& [pattern, section] : table_in(value)) {
+    if (table_in(section).size() != 1 || !table_in(section).contains("env"))
+      throw Error(R"(must have only tables such as [adapters."mlx5_*".env])");
+    take_variables(*table_in(section).get("env"), site.variables_by_adapter[std::string(pattern)], site);
+  }
+}
+
+// TOML has infinity, which a snapshot could not hold.
+double finite_positive(const toml::node& value) {
+  return std::min(positive<double>(value), std::numeric_limits<double>::max());
+}
+
 void take_key(std::string_view key, const toml::node& value, Site& site) {
   if (key == "ignore") {
     if (!value.is_array()) throw Error(R"(must be a list of rule ids, as in ["ID", "ID"])");
@@ -84,26 +97,21 @@ void take_key(std::string_view key, const toml::node& value, Site& site) {
   } else if (key == "env") {
     take_variables(value, site.variables, site);
   } else if (key == "adapters") {
-    for (const auto& [pattern, section] : table_in(value)) {
-      if (table_in(section).size() != 1 || !table_in(section).contains("env"))
-        throw Error(R"(must have only tables such as [adapters."mlx5_*".env])");
-      take_variables(*table_in(section).get("env"), site.variables_by_adapter[std::string(pattern)], site);
-    }
+    take_adapters(value, site);
   } else if (key == "roles") {
     for (const auto& [pattern, role] : table_in(value)) site.roles[std::string(pattern)] = role_in(role);
   } else if (key == "firmware") {
     for (const auto& [board, versions] : table_in(value)) site.firmware[std::string(board)] = versions_in(versions);
   } else if (key == "rate") {
-    // TOML has infinity, which a snapshot could not hold.
-    site.rate = std::min(positive<double>(value), std::numeric_limits<double>::max());
+    site.rate = finite_positive(value);
   } else if (key == "active_ports") {
     site.active_ports = positive<int>(value);
   } else if (key == "mtu") {
     site.mtu = positive<int>(value);
   } else if (key == "min_gbps") {
-    site.least_gbps = std::min(positive<double>(value), std::numeric_limits<double>::max());
+    site.least_gbps = finite_positive(value);
   } else if (key == "max_latency_us") {
-    site.most_latency_us = std::min(positive<double>(value), std::numeric_limits<double>::max());
+    site.most_latency_us = finite_positive(value);
   } else if (key == "history") {
     site.history = quoted_text(value);
     if (!site.history.starts_with('/')) throw Error("must be a folder's path that starts with /");

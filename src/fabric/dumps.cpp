@@ -41,8 +41,8 @@ class Formats {
   }
 
   void read(std::string_view text) {
-    const std::vector<std::string_view> raw = lines_of(text);
-    Strings lines = map_to(raw, plain_line);
+    Strings lines = split(text, "\r\n");
+    for (std::string& line : lines) line = plain_line(line);
     std::erase(lines, "");
     for (size_t index = 0; index < lines.size(); ++index) {
       for (const auto& format : m_all) {

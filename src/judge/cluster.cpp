@@ -165,14 +165,22 @@ void put_telling_first(const Findings& findings, size_t checked, NodeRow& row) {
   });
 }
 
+std::optional<Period> time_of_snapshots(const ClusterSurvey& survey) {
+  std::optional<Period> all;
+  for (const assess::Profile& node : survey.profiles) {
+    if (!node.time) continue;
+    const Period seen = all.value_or(Period{*node.time, *node.time});
+    all = {std::min(seen.from, *node.time), std::max(seen.to, *node.time)};
+  }
+  return all;
+}
+
 void list_nodes(const ClusterSurvey& survey, Detail detail, ClusterReport& cluster) {
+  cluster.seen = time_of_snapshots(survey);
   std::map<std::string, NodeRow> rows;
   for (const assess::Profile& node : survey.profiles) {
     NodeRow& row = rows[node.host] = {node.host, NodeState::healthy, node.transport};
     if (detail == Detail::with_ports) row.ports = map_to(node.ports, port_row);
-    if (!node.time) continue;
-    const Period seen = cluster.seen.value_or(Period{*node.time, *node.time});
-    cluster.seen = {std::min(seen.from, *node.time), std::max(seen.to, *node.time)};
   }
   std::set<std::string> drained;
   for (const Silence& silence : survey.silences) {

@@ -110,7 +110,7 @@ void conclude_history(const std::vector<NodeHistory>& nodes, const HistoryQuery&
   }
   const std::string transport = !whole.tcp_jobs.empty() ? "ran over TCP"
                                 : has_rdma              ? "used RDMA"
-                                                        : "moved nothing between nodes while it was sampled";
+                                           : "was not seen talking to other nodes, so its transport is unknown";
   report.conclusion = fmt::format("job {} {}; {}.", query.job, transport, links);
 }
 

@@ -18,7 +18,7 @@ void align(Counters& before, Counters& now) {
   const auto same_name = [](const auto& one, const auto& other) { return one.first == other.first; };
   if (before.empty() || std::ranges::equal(before, now, same_name)) return;
   now.insert(before.begin(), before.end());
-  for (const auto& [name, count] : now) before.emplace(name, name == k_carrier_changes ? count : 0);
+  for (const auto& [name, count] : now) before.emplace(name, counts_link_drops(name) ? count : 0);
 }
 
 }  // namespace

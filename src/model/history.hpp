@@ -39,6 +39,8 @@ struct Sample {
 
 // Without jobs, and without virtual functions, which come and go.
 Sample sample_of(const Host& host);
+// Such a counter can drain a node, so a record keeps it even at 0, and one that is absent is unknown.
+bool counts_link_drops(std::string_view counter);
 // One line, with its end.
 std::string to_record(Sample sample);
 // Throws an Error for a damaged line. One of a newer schema gives only its `schema`.

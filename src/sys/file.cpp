@@ -158,12 +158,21 @@ void make_folders(const std::string& path) {
   require_written(mkdirat(place.folder.get(), place.name.c_str(), 0755) == 0 || errno == EEXIST ? 0 : errno, path);
 }
 
+// Some shared file systems have no locks, and anybody who may read the file can hold one for ever.
+void try_to_lock(int descriptor) {
+  constexpr int k_most_tries = 100;
+  constexpr useconds_t k_pause = 20'000;
+  for (int tries = 0; tries < k_most_tries && flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+       ++tries)
+    usleep(k_pause);
+}
+
 // A writer that held the lock before us may have replaced the file.
 Descriptor open_locked(const OutputPlace& place, struct stat& status, const std::string& path) {
   for (;;) {
     Descriptor file = place.open(O_RDWR | O_CREAT | O_APPEND | O_NONBLOCK, 0644);
     require_written(file ? 0 : errno, path);
-    flock(file.get(), LOCK_EX);  // which some shared file systems do without
+    try_to_lock(file.get());
     require_written(fstat(file.get(), &status) == 0 ? 0 : errno, path);
     if (status.st_nlink == 0) continue;
     require_written(!S_ISREG(status.st_mode) ? EINVAL : geteuid() == 0 && status.st_nlink > 1 ? EMLINK : 0, path);

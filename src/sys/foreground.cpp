@@ -1,7 +1,10 @@
 #include "sys/foreground.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -23,12 +26,58 @@ std::atomic<pid_t>& foreground_pid() {
   return pid;
 }
 
-// The terminal signals the whole process group, and a second Ctrl-C would make srun and mpirun give up at once.
+std::atomic<int>& witness_socket() {
+  static std::atomic<int> socket{-1};
+  return socket;
+}
+
+// Tells, for each signal that it is asked about, whether it has got that one too. All signals are blocked in it.
+[[noreturn]] void be_witness(int socket) {
+  constexpr timespec k_time_for_sender{0, 100'000'000};
+  // Whoever signals ibdoctor by its name does not mean the whole group.
+  prctl(PR_SET_NAME, "signal-witness");
+  std::memset(program_invocation_name, ' ', std::strlen(program_invocation_name));
+  dup2(socket, STDIN_FILENO);
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) close(descriptor);
+  for (char number = 0; read(STDIN_FILENO, &number, 1) == 1;) {
+    sigset_t asked;
+    sigemptyset(&asked);
+    sigaddset(&asked, number);
+    const char has_come = sigtimedwait(&asked, nullptr, &k_time_for_sender) > 0 ? 1 : 0;
+    send(STDIN_FILENO, &has_come, 1, MSG_NOSIGNAL);
+  }
+  _exit(0);
+}
+
+void start_witness() {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
+  if (fork() == 0) {
+    close(ends[0]);
+    be_witness(ends[1]);
+  }
+  close(ends[1]);
+  witness_socket() = ends[0];
+}
+
+bool has_reached_group(int number) {
+  constexpr int k_patience_ms = 2000;
+  auto message = static_cast<char>(number);
+  pollfd answer{witness_socket(), POLLIN, 0};
+  return send(answer.fd, &message, 1, MSG_NOSIGNAL) == 1 && poll(&answer, 1, k_patience_ms) == 1 &&
+         read(answer.fd, &message, 1) == 1 && message == 1;
+}
+
+// Terminals, shells and schedulers signal the whole process group, and a second Ctrl-C would make srun and mpirun give
+// up at once. A signal does not say whom else it went to, so a second process of ours in the group is asked.
 void pass_on(int number, siginfo_t* sender, void* /*context*/) {
   const int saved = errno;
   const pid_t child = foreground_pid();
-  const bool is_from_terminal = sender->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
-  if (child > 0 && number != SIGCHLD && !is_from_terminal && sender->si_pid != child) kill(child, number);
+  if (child > 0 && number != SIGCHLD) {
+    const bool is_from_terminal = sender->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    const bool has_it = (has_reached_group(number) && getpgid(child) == getpgrp()) || is_from_terminal;
+    if (!has_it && sender->si_pid != child) kill(child, number);
+  }
   errno = saved;
 }
 
@@ -41,6 +90,7 @@ Foreground::Foreground(const Strings& command, const std::string& variable, cons
   sigprocmask(SIG_BLOCK, &all, &before);
   struct sigaction action{};
   action.sa_sigaction = pass_on;
+  action.sa_mask = all;
   action.sa_flags = SA_SIGINFO | SA_RESTART;
   // Its end must interrupt our waiting, and leave its status even if our parent has ignored SIGCHLD.
   struct sigaction on_child{};
@@ -57,7 +107,9 @@ Foreground::Foreground(const Strings& command, const std::string& variable, cons
   }
   const int error = errno;
   foreground_pid() = pid;
+  if (pid > 0) start_witness();
   for (const int number : k_passed_signals) sigaction(number, &action, nullptr);
+  for (int number = SIGRTMIN; number <= SIGRTMAX; ++number) sigaction(number, &action, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
   sigprocmask(SIG_SETMASK, &before, nullptr);
   if (pid < 0) throw Error("cannot start a process: {}", std::strerror(error));

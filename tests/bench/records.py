@@ -10,7 +10,12 @@ CAUSE = {"id": "transport-restricted", "summary": "UCX_TLS leaves UCX no RDMA tr
 
 def line(step: int, is_faulty: bool) -> str:
     words = 10**12 + step * 7 * 10**9
-    counters = {"port_rcv_data": words, "port_rcv_packets": words // 900, "port_xmit_data": words + 17}
+    counters = {
+        "link_downed": 0,
+        "port_rcv_data": words,
+        "port_rcv_packets": words // 900,
+        "port_xmit_data": words + 17,
+    }
     counters |= {
         "port_xmit_packets": words // 800,
         "port_xmit_wait": 4000 * step + 1,

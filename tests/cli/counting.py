@@ -27,7 +27,7 @@ def recall(node, *arguments, **options):
 
 
 def sample(minutes_ago, jobs=(), host="node07", boot="", state="active", **counters):
-    port = {"name": "mlx5_0:1", "state": state, "counters": {"port_xmit_data": 1, **counters}}
+    port = {"name": "mlx5_0:1", "state": state, "counters": {"port_xmit_data": 1, "link_downed": 0, **counters}}
     moment = int(time.time()) - 60 * minutes_ago
     return {"schema": 1, "time": moment, "host": host, "boot": boot, "ports": [port], "jobs": list(jobs)}
 

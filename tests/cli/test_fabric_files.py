@@ -41,11 +41,12 @@ def each_line(change):
 
 VARIANTS = {
     "crlf": each_line(lambda line: line + "\r"),
+    "cr": lambda text: text.replace("\n", "\r"),
     "quoted": each_line(lambda line: "> > " + line),
     "coloured": each_line(lambda line: f"\x1b[32m{line}\x1b[0m"),
     "spaced": each_line(lambda line: line.expandtabs() + "  \n"),
     "mailed": each_line(lambda line: textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)),
-    "logged": lambda text: f'\ufeffHello,\nthis is [1] of our "dumps":\n[root@head ~]# dump\n{text}[root@head ~]# exit\n',
+    "logged": lambda text: f'\ufeffHello,\nsee [1] of our "dumps":\n[root@head ~]# dump\n{text}[root@head ~]# exit\n',
     "twice": lambda text: text + text,
     "gzipped": lambda text: gzip.compress(text.encode()),
 }

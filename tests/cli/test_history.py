@@ -1,5 +1,6 @@
 """Recording, reading the records, and what `health` and `explain` make of them."""
 
+import fcntl
 import json
 import os
 import resource
@@ -154,6 +155,35 @@ def test_reboots_and_a_single_drop_do_not_drain(node):
     write_past(node, *(sample(50 - 10 * count, boot=str(count), link_downed=2 * count) for count in range(4)))
     assert drain_reason(node) == ""
     assert drain_reason(write_past(node, sample(10, link_downed=8))) == ""
+
+
+def test_drops_since_an_old_sample_do_not_drain(node):
+    set_counters(node, link_downed=3, port_xmit_data=1)
+    assert drain_reason(write_past(node, sample(90 * 24 * 60))) == ""
+    assert drain_reason(write_past(node, sample(30))) != ""
+
+
+def test_drops_are_known_only_from_a_counter_that_was_read(node):
+    assert drain_reason(set_counters(record(node, symbol_error=7), link_downed=4)) == ""
+    for count in 4, 0, 1:
+        record(node, link_downed=count)
+    assert recall(node).ids == ["link-flapping"]
+
+
+def test_software_rdma_beside_a_card_may_go(node):
+    node.adapter("rxe0", link="Ethernet").remove("sys/class/infiniband/rxe0/device")
+    assert drain_reason(record(node).remove("sys/class/infiniband/rxe0")) == ""
+
+
+def test_a_reader_with_a_lock_cannot_stop_the_recording(node):
+    with open(record(node).root / FILE) as reader:
+        fcntl.flock(reader, fcntl.LOCK_SH)
+        assert "2 samples" in recall(record(node))["context"]
+
+
+def test_a_job_without_records_is_explained_by_its_log(node):
+    report = Report("explain", PROJECT / "examples/slurm-4312.out", "--job", 4312, "--root", record(node).root)
+    assert report.alarms and "no record of job 4312" in str(report["remarks"])
 
 
 def test_a_card_that_is_gone_drains_until_it_is_back_or_the_site_accepts_it(node, tmp_path):

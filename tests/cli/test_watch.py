@@ -57,6 +57,20 @@ def test_a_command_that_cannot_start(command, status):
     assert done.returncode == status and "cannot run" in done.stderr
 
 
+def test_a_signal_to_the_whole_group_arrives_once():
+    # Real-time signals are queued, so a second one could not merge with the first.
+    count = """import signal, sys
+wanted = [signal.SIGRTMIN, signal.SIGRTMIN + 1]
+signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
+print("ready", flush=True)
+sys.exit(40 + len(list(iter(lambda: signal.sigwait(wanted), wanted[1]))))"""
+    watch = started(sys.executable, "-c", count, start_new_session=True)
+    os.killpg(watch.pid, signal.SIGRTMIN)
+    watch.send_signal(signal.SIGRTMIN + 1)
+    watch.communicate()
+    assert watch.returncode == 41
+
+
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP, signal.SIGUSR2])
 def test_a_signal_is_passed_on_and_ends_both_alike(number):
     watch = started("sh", "-c", "echo ready; exec sleep 100", preexec_fn=lambda: signal.signal(number, signal.SIG_DFL))

@@ -132,7 +132,7 @@ void fuzz_cluster_messages(const std::string& input) {
   for (const std::string_view line : lines_of(input)) {
     for (const cluster::Packed& message : reader.take(line)) message.unpack();
   }
-  Ping ping = ping_in(input);
+  Ping ping = from_message<Ping>(input);
   render(judge::judge_ping(ping, {}));
 }
 

@@ -44,7 +44,7 @@ struct Bound {
 std::optional<Bound> ceiling_at(const Host& host, PortRef port) {
   if (ports::family_of(*port.adapter).is_software || !(port->gbps > 0)) return std::nullopt;
   const bool is_coded = port->link == Link::infiniband && port->lanes && *port->gbps <= 10 * *port->lanes;
-  const Bound link{*port->gbps * (is_coded ? 0.8 : 1), "the link of " + host.name};
+  Bound link{*port->gbps * (is_coded ? 0.8 : 1), "the link of " + host.name};
   const auto& pci = port.adapter->pci;
   if (!pci || pci->virtual_function || !ports::is_known(pci->current)) return link;
   const Bound slot{ports::payload_gbps(host, *port.adapter), "the PCIe slot of " + host.name};

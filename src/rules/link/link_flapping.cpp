@@ -54,7 +54,7 @@ Findings check(const Assessment& node) {
 std::optional<Finding> check_history(const NodeHistory& history) {
   std::map<std::string, std::pair<std::uint64_t, Period>> drops;
   for (const Incident& incident : history.incidents) {
-    if (incident.growth.link_drops() == 0 || incident.period.to < history.period.to - k_seconds_per_day) continue;
+    if (incident.growth.link_drops() == 0 || incident.period.from < history.period.to - k_seconds_per_day) continue;
     auto& [count, period] = drops[incident.growth.port];
     period = {count == 0 ? incident.period.from : period.from, incident.period.to};
     count += incident.growth.link_drops();

@@ -50,8 +50,7 @@ Findings check_cluster(const assess::Cluster& cluster) {
   });
 }
 
-Findings check_fabric(const assess::Cabling& cabling) {
-  const Subnet& subnet = cabling.subnet;
+std::map<std::string, std::vector<Jack>> holders_of_addresses(const Subnet& subnet) {
   std::map<std::string, std::vector<Jack>> holders;
   for (size_t index = 0; index < subnet.devices.size(); ++index) {
     const Device& device = subnet.devices[index];
@@ -68,8 +67,12 @@ Findings check_fabric(const assess::Cabling& cabling) {
         holders[fmt::format("the LID {}", subnet.lid_at(jack))].push_back(jack);
     }
   }
+  return holders;
+}
+
+Findings check_fabric(const assess::Cabling& cabling) {
   Findings findings;
-  for (const auto& [address, jacks] : holders) {
+  for (const auto& [address, jacks] : holders_of_addresses(cabling.subnet)) {
     if (jacks.size() < 2) continue;
     Finding& finding = findings.emplace_back(Finding{
         .scope = Scope::fabric,
