@@ -20,6 +20,7 @@
 #include "launch/containers.hpp"
 #include "launch/follow.hpp"
 #include "logs/scanner.hpp"
+#include "model/messages.hpp"
 #include "model/node_set.hpp"
 #include "model/redact.hpp"
 #include "model/snapshot.hpp"
