@@ -1,13 +1,13 @@
 #include "collect/loader.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include <fmt/format.h>
 
 #include "collect/verbs_library.hpp"
 #include "launch/outside.hpp"
 #include "stacks/catalog.hpp"
+#include "util/search.hpp"
 
 namespace ibdoctor::collect {
 namespace {
@@ -43,9 +43,8 @@ Strings LoadedFile::constants_with(std::string_view part) const {
   const std::string_view all = elf.constants();
   Strings found;
   for (size_t at = 0; found.size() < k_most;) {
-    const void* hit = memmem(all.data() + at, all.size() - at, part.data(), part.size());
-    if (hit == nullptr) break;
-    const auto offset = static_cast<size_t>(static_cast<const char*>(hit) - all.data());
+    const size_t offset = find_in_large(all, part, at);
+    if (offset == std::string_view::npos) break;
     const size_t start = all.rfind('\0', offset) + 1;
     at = std::min(all.find('\0', offset), all.size());
     found.emplace_back(all.substr(start, at - start));

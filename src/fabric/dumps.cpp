@@ -1,12 +1,12 @@
 #include "fabric/dumps.hpp"
 
-#include <cstring>
 #include <span>
 
 #include <re2/re2.h>
 
 #include "fabric/draft.hpp"
 #include "util/error.hpp"
+#include "util/search.hpp"
 
 namespace ibdoctor::fabric {
 namespace {
@@ -137,7 +137,7 @@ class Overlay {
 bool may_hold_dump(std::string_view text) {
   return std::ranges::any_of(
       Names{"\"S-", "\"H-", "] ==(", " Ports:", "START_NODES", "GUID 0x", "' - '", "Lid=0x", "lid=0x"},
-      [&](std::string_view mark) { return memmem(text.data(), text.size(), mark.data(), mark.size()) != nullptr; });
+      [&](std::string_view mark) { return find_in_large(text, mark) != std::string_view::npos; });
 }
 
 std::optional<Subnet> read_dumps(const std::vector<std::string_view>& texts) {

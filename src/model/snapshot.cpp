@@ -1,9 +1,8 @@
 #include "model/snapshot.hpp"
 
-#include <cstring>
-
 #include "model/stored.hpp"
 #include "util/lists.hpp"
+#include "util/search.hpp"
 
 namespace ibdoctor {
 namespace {
@@ -27,14 +26,8 @@ std::string_view document_in(std::string_view text) {
 Strings hosts_of_snapshots(std::string_view text) {
   constexpr std::string_view k_node = "\"node\":";
   Strings hosts;
-  // string_view::find stops at every quote, which is slow in JSON.
-  const auto find_node = [&](size_t from) {
-    const void* found = memmem(text.data() + from, text.size() - from, k_node.data(), k_node.size());
-    return found == nullptr ? std::string_view::npos
-                            : static_cast<size_t>(static_cast<const char*>(found) - text.data());
-  };
-  for (size_t start = find_node(0); start != std::string_view::npos;) {
-    const size_t next = find_node(start + 1);
+  for (size_t start = find_in_large(text, k_node); start != std::string_view::npos;) {
+    const size_t next = find_in_large(text, k_node, start + 1);
     const std::string_view node = trim(text.substr(start, next - start).substr(k_node.size()));
     if (node.starts_with('{')) {
       const std::string_view host = cut(cut(cut(node, "\"host\":").second, "\"").second, "\"").first;
